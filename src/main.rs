@@ -1,1 +1,41 @@
-fn main(){}
+//! pdebug: agents propose, pdebug proves. `docs/architecture.md` maps the modules.
+
+mod agent;
+mod arbiter;
+mod cli;
+mod git;
+mod landing;
+mod model;
+mod process;
+mod proof;
+mod render;
+mod run;
+mod runner;
+mod session;
+mod settings;
+mod workspace;
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args_os().collect();
+    ExitCode::from(match &arguments[..] {
+        [_, first, rest @ ..] if first == process::SUPERVISE => process::supervise(rest),
+        _ => cli::main(arguments).code(),
+    })
+}
+
+/// A regular expression for a `static`, compiled on first use.
+macro_rules! pattern {
+    ($source:expr) => {
+        std::sync::LazyLock::new(|| regex::Regex::new($source).expect("a fixed pattern compiles"))
+    };
+}
+use pattern;
+
+/// Property tests take the same cases on every run.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+}

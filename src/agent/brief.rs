@@ -1,0 +1,127 @@
+//! Briefs: a role's prompt, then the facts of its task. Nothing in them is expanded as a template.
+
+use std::fmt::Write;
+
+use crate::model::event::{Role, Task};
+use crate::model::investigation::Investigation;
+use crate::model::text::{self, fenced};
+use crate::model::{State, Verdict, secrets, word};
+
+const LONGEST_BUG: usize = 96 * 1024;
+const LONGEST_DIFF: usize = 32 * 1024;
+
+/// What a brief is made from.
+pub struct Facts<'a> {
+    pub state: &'a State,
+    pub bug: &'a str,
+    /// The project's commands, each with what it is for.
+    pub commands: Vec<(&'static str, String)>,
+    /// For the arbitrator: each proven fix's diff.
+    pub diffs: Vec<(&'a Investigation, String)>,
+}
+
+pub fn write(task: &Task, facts: &Facts) -> String {
+    let (prompt, reference) = match task.role {
+        Role::Hypothesize => {
+            (include_str!("../../agents/hypothesizer.md"), include_str!("../../references/hypothesis-catalog.md"))
+        }
+        Role::Investigate => {
+            (include_str!("../../agents/investigator.md"), include_str!("../../references/report-format.md"))
+        }
+        Role::Arbitrate => (include_str!("../../agents/arbitrator.md"), ""),
+    };
+    let body = prompt.split_once("\n---\n").map_or(prompt, |(_front_matter, body)| body);
+    let mut brief = format!("{}\n\n{reference}\n# Your task\n\n", body.trim());
+    // Writing to a string cannot fail.
+    let _ = describe(&mut brief, task, facts);
+    secrets::mask(&brief).into_owned()
+}
+
+fn describe(out: &mut String, task: &Task, facts: &Facts) -> std::fmt::Result {
+    let (state, config) = (facts.state, facts.state.config());
+    writeln!(out, "- Your worktree, in which to run everything: `{}`", task.worktree.display())?;
+    writeln!(out, "- Base commit (`$PDEBUG_BASE_SHA`): `{}`", state.start.base)?;
+    writeln!(out, "- Output file (`$PDEBUG_OUTPUT`): `{}`", task.output_file.display())?;
+    writeln!(
+        out,
+        "- Time budget: {} min. The hard limit is {}.",
+        config.budget_minutes,
+        text::duration(config.timeout)
+    )?;
+    match task.id.and_then(|id| state.get(id)) {
+        Some(it) => {
+            writeln!(out, "- Fix attempts: {}\n- `hypothesis_id`: {}", config.fix_attempts(), it.id)?;
+            writeln!(out, "\n## Your hypothesis\n\n{}", it.hypothesis.mechanism.trim())?;
+            it.hypothesis.prediction.iter().try_for_each(|test| writeln!(out, "\nPrediction: {}", test.trim()))?;
+        }
+        None if task.role == Role::Hypothesize => {
+            writeln!(out, "- List at least {} causes.", (config.hypothesis_count + 2).max(5))?;
+            if state.round == 0 && !config.given.is_empty() {
+                writeln!(out, "- The user's own, which need no repeating: {}", config.given.join("; "))?;
+            }
+        }
+        None => {}
+    }
+    writeln!(out, "\n## The bug report\n\n{}", fenced(&text::head_and_tail(facts.bug, LONGEST_BUG), "text"))?;
+    state.user_notes.iter().try_for_each(|note| writeln!(out, "\nThe user adds:\n\n{}", fenced(note, "text")))?;
+    commands(out, facts)?;
+    if task.role == Role::Arbitrate { rivals(out, facts) } else { earlier_rounds(out, task, state) }
+}
+
+fn commands(out: &mut String, facts: &Facts) -> std::fmt::Result {
+    writeln!(out, "\n## Commands\n")?;
+    facts.commands.iter().try_for_each(|(purpose, command)| writeln!(out, "{purpose}:\n{}", fenced(command, "sh")))?;
+    if facts.commands.is_empty() {
+        writeln!(out, "pdebug found no test command. See how the project runs its tests, if it has any.")?;
+    }
+    if let Some(repro) = &facts.state.config().repro {
+        writeln!(
+            out,
+            "\nThe user's reproducer, which a fix must make pass without editing it:\n{}",
+            fenced(repro, "sh")
+        )?;
+    }
+    if let Some(output) = facts.state.evidence.as_ref().and_then(|evidence| evidence.repro_output.as_ref()) {
+        writeln!(out, "On the base commit it printed:\n{}", fenced(output, "text"))?;
+    }
+    if facts.state.config().flaky {
+        writeln!(out, "\nThe bug shows only sometimes: repeat a test before you trust a pass.")?;
+    }
+    Ok(())
+}
+
+fn earlier_rounds(out: &mut String, task: &Task, state: &State) -> std::fmt::Result {
+    let round = task.id.and_then(|id| state.get(id)).map_or(state.round + 1, |it| it.round);
+    if round > 1 {
+        writeln!(out, "\n## What earlier rounds learned")?;
+    }
+    for it in state.investigations.iter().filter(|it| it.round < round) {
+        let status = it.status().map_or("not investigated".into(), word);
+        writeln!(out, "\n### {} ({status}): {}\n", it.id, text::one_line(&it.hypothesis.mechanism, 600))?;
+        if let Some(report) = it.report() {
+            writeln!(out, "- Found: {}", text::one_line(&report.claim, 1000))?;
+            report.learnings.iter().try_for_each(|it| writeln!(out, "- Learned: {}", text::one_line(it, 3000)))?;
+            if !report.fix_summary.is_empty() {
+                writeln!(out, "- Tried: {}", text::one_line(&report.fix_summary, 600))?;
+            }
+        }
+        it.failure().iter().try_for_each(|failure| writeln!(out, "- No report: {}", failure.message))?;
+        for finding in it.findings().iter().filter(|finding| finding.verdict() != Verdict::Proven) {
+            writeln!(out, "- pdebug did not accept the fix: {}", finding.text)?;
+            finding.output.iter().try_for_each(|output| writeln!(out, "{}", fenced(output, "text")))?;
+        }
+    }
+    Ok(())
+}
+
+fn rivals(out: &mut String, facts: &Facts) -> std::fmt::Result {
+    writeln!(out, "\n## The proven fixes")?;
+    for (it, diff) in &facts.diffs {
+        let report = it.report().and_then(|report| serde_yaml::to_string(report).ok()).unwrap_or_default();
+        writeln!(out, "\n### {}\n\n{}", it.id, fenced(&text::head_and_tail(&report, LONGEST_DIFF), "yaml"))?;
+        writeln!(out, "{}", fenced(&text::head_and_tail(diff, LONGEST_DIFF), "diff"))?;
+    }
+    writeln!(out, "\n## Cross-test results\n")?;
+    let mut cells = facts.state.matrix.iter().flatten();
+    cells.try_for_each(|cell| writeln!(out, "- {}'s fix with {}'s test: {}", cell.fix, cell.test, word(cell.result)))
+}

@@ -1,0 +1,83 @@
+//! Choosing among proven fixes: by running them against each other where that settles it.
+
+mod rules;
+
+pub use rules::{Rival, Settled, admit, settle};
+
+use crate::git::Author;
+use crate::model::arbitration::{Cell, Crossing};
+use crate::model::investigation::Investigation;
+use crate::model::verdict::Candidate;
+use crate::model::{CommitId, Result};
+use crate::process::Cancel;
+use crate::proof::{Lab, Parts};
+
+/// A proven fix, split for cross-testing.
+pub struct Entrant<'a> {
+    pub rival: Rival,
+    candidate: &'a Candidate,
+    parts: Parts,
+}
+
+/// `proven` comes best first, and so does the result.
+pub fn entrants<'a>(lab: &Lab, proven: &[&'a Investigation]) -> Result<Vec<Entrant<'a>>> {
+    let mut entrants: Vec<Entrant> = Vec::new();
+    let git = &lab.repo.git;
+    for it in proven {
+        let (Some(candidate), Some(report)) = (it.candidate(), it.report()) else { continue };
+        let parts = Parts::of(git, &lab.base, &candidate.commit, &report.test_file)?;
+        let mut same_as = None;
+        for earlier in entrants.iter().filter(|earlier| earlier.parts.source_files == parts.source_files) {
+            if same_as.is_none() && git.tree_of(&earlier.parts.source)? == git.tree_of(&parts.source)? {
+                same_as = Some(earlier.rival.id);
+            }
+        }
+        entrants.push(Entrant {
+            rival: Rival { id: it.id, source_files: parts.source_files.clone(), same_as },
+            candidate,
+            parts,
+        });
+    }
+    Ok(entrants)
+}
+
+/// Runs each distinct fix's source part with every other fix's test part.
+pub fn cross_test(lab: &Lab, entrants: &[Entrant]) -> Result<Vec<Cell>> {
+    let mut matrix = Vec::new();
+    for fix in entrants.iter().filter(|fix| fix.rival.same_as.is_none()) {
+        for test in entrants {
+            let id = fix.rival.id;
+            let result = if test.rival.id == id || test.rival.same_as == Some(id) {
+                Crossing::Pass
+            } else {
+                cross(lab, fix, test)?
+            };
+            matrix.push(Cell { fix: id, test: test.rival.id, result });
+        }
+    }
+    Ok(matrix)
+}
+
+fn cross(lab: &Lab, fix: &Entrant, test: &Entrant) -> Result<Crossing> {
+    let Some(crossed) = stack(lab, [&fix.parts.source, &test.parts.tests])? else { return Ok(Crossing::Conflict) };
+    let files = [&fix.candidate.files[..], &test.candidate.files].concat();
+    let label = format!("{}-with-{}", fix.rival.id, test.rival.id);
+    let passes = lab.stand(None, &label, &files, &Cancel::default()).passes(&crossed, test.candidate)?;
+    Ok(if passes.is_ok() { Crossing::Pass } else { Crossing::Fail })
+}
+
+/// Base with all of `commits` picked. `None` if they conflict.
+pub fn stack<'a>(lab: &Lab, commits: impl IntoIterator<Item = &'a CommitId>) -> Result<Option<CommitId>> {
+    let mut top = lab.base.clone();
+    for commit in commits {
+        let Ok(tree) = lab.workspace.pick(&top, commit, false)? else { return Ok(None) };
+        top = lab.repo.git.commit(&tree, &top, "Combined fixes", Author::Pdebug)?;
+    }
+    Ok(Some(top))
+}
+
+/// Whether the fixes apply together, and then pass their tests with the suite no worse.
+pub fn work_together(lab: &Lab, fixes: &[&Candidate]) -> Result<bool> {
+    let Some(merged) = stack(lab, fixes.iter().map(|fix| &fix.commit))? else { return Ok(false) };
+    Ok(lab.holds("merged", &lab.base, &merged, fixes)?.is_empty())
+}

@@ -1,0 +1,25 @@
+//! `pdebug apply`
+
+use super::output::Output;
+use super::terminal::with_progress;
+use crate::git::Repo;
+use crate::model::{Exit, HypothesisId, Result};
+use crate::session::Store;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The session
+    id: String,
+    /// The fixes, each proven or under review
+    #[arg(value_name = "hN", required = true)]
+    hypotheses: Vec<HypothesisId>,
+    /// Do not run the fixes' tests once more in the checkout
+    #[arg(long)]
+    skip_recheck: bool,
+}
+
+pub fn run(args: Args, out: Output) -> Result<Exit> {
+    let repo = Repo::here()?;
+    let record = Store::of(&repo).get(&args.id)?;
+    out.ending(with_progress(|user| crate::run::apply(&repo, record, &args.hypotheses, !args.skip_recheck, user))?)
+}

@@ -1,0 +1,99 @@
+//! The command line: one file a command.
+
+mod apply;
+mod audit;
+mod check;
+mod input;
+mod list;
+mod output;
+mod resume;
+mod run;
+mod show;
+mod terminal;
+mod undo;
+
+use std::ffi::OsString;
+
+use clap::{Parser, Subcommand};
+
+use crate::model::{Error, Exit, Result};
+use crate::settings::variables;
+use output::Output;
+
+const EXIT_CODES: &str = "Exit codes: 0 done · 1 no fix, or a discrepancy · 2 usage or environment · 3 your decision \
+    is needed · 4 waiting for host agents · 128+n signal n";
+
+/// Debug by rival theories: coding agents propose fixes in parallel worktrees, and pdebug proves them
+#[derive(Parser)]
+#[command(name = "pdebug", version, after_help = EXIT_CODES, max_term_width = 120)]
+struct Cli {
+    /// Print exactly one JSON object on stdout, errors included
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Investigate a bug, prove a fix and land it
+    Run(Box<run::Args>),
+    /// Continue an interrupted or waiting run, or give an unsolved one another round
+    Resume(resume::Args),
+    /// Land fixes that you choose
+    Apply(apply::Args),
+    /// Take a run's fixes back
+    Undo(undo::Args),
+    /// List the kept runs
+    List,
+    /// Show a run's report
+    Show(show::Args),
+    /// Re-check a kept record
+    Audit(audit::Args),
+    /// Check one report and its citations
+    Check(check::Args),
+}
+
+pub fn main(arguments: Vec<OsString>) -> Exit {
+    variables::protect_environment();
+    if std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {
+        console::set_colors_enabled(false);
+        console::set_colors_enabled_stderr(false);
+    }
+    match Cli::try_parse_from(&arguments) {
+        Ok(cli) => {
+            let out = Output { json: cli.json };
+            dispatch(cli.command, out).unwrap_or_else(|error| out.fail(error))
+        }
+        Err(error) => usage(&error, &arguments),
+    }
+}
+
+fn dispatch(command: Command, out: Output) -> Result<Exit> {
+    match command {
+        Command::Run(args) => run::run(*args, out),
+        Command::Resume(args) => resume::run(args, out),
+        Command::Apply(args) => apply::run(args, out),
+        Command::Undo(args) => undo::run(args, out),
+        Command::List => list::run(out),
+        Command::Show(args) => show::run(args, out),
+        Command::Audit(args) => audit::run(args, out),
+        Command::Check(args) => check::run(args, out),
+    }
+}
+
+/// Gives the parser's errors the form of all others.
+fn usage(error: &clap::Error, arguments: &[OsString]) -> Exit {
+    if !error.use_stderr() || error.kind() == clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
+        // There is nobody to tell if help cannot be printed.
+        let _ = error.print();
+        return if error.use_stderr() { Exit::Unusable } else { Exit::Success };
+    }
+    let flags = || arguments.iter().skip(1).take_while(|word| *word != "--").filter_map(|word| word.to_str());
+    let rendered = error.to_string();
+    let parts = rendered.split("\n\n").filter(|part| !part.starts_with("Usage:") && !part.starts_with("For more"));
+    let message = crate::model::text::one_line(&parts.collect::<Vec<_>>().join("; "), 600);
+    let command = flags().find(|word| Command::has_subcommand(word)).map(|name| format!("{name} ")).unwrap_or_default();
+    let error = Error::new(message.trim_start_matches("error: ")).hint(format!("see `pdebug {command}--help`"));
+    Output { json: flags().any(|word| word == "--json") }.fail(error)
+}

@@ -1,0 +1,24 @@
+//! `pdebug run`
+
+use super::input::BugSource;
+use super::output::{Output, warn};
+use super::terminal::with_progress;
+use crate::git::Repo;
+use crate::model::{Exit, Result};
+use crate::settings::{self, Layer};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    bug: BugSource,
+    #[command(flatten)]
+    flags: Layer,
+}
+
+pub fn run(args: Args, out: Output) -> Result<Exit> {
+    let repo = Repo::here()?;
+    let (config, warnings) = settings::load(&repo.root, args.flags)?;
+    warnings.iter().for_each(|warning| warn(warning));
+    let bug = args.bug.read()?;
+    out.ending(with_progress(|user| crate::run::start(&repo, config, &bug, user))?)
+}

@@ -1,0 +1,63 @@
+//! `pdebug show`
+
+use super::output::Output;
+use crate::git::{Author, Repo};
+use crate::model::{Error, Exit, Result, State};
+use crate::render;
+use crate::session::{Record, Store};
+use crate::settings::variables;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The session [default: the latest]
+    id: Option<String>,
+    #[arg(long, default_value = "text")]
+    format: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// The report, for a terminal
+    Text,
+    /// The report, in Markdown
+    Markdown,
+    /// The chosen fix, for `git am`
+    Patch,
+}
+
+pub fn run(args: Args, out: Output) -> Result<Exit> {
+    let repo = Repo::here()?;
+    let record = Store::of(&repo).find(args.id.as_deref(), "run to show", |_| true)?;
+    let state = record.state()?;
+    // The kept patches are exact, so their secrets are masked here. A record must still open once the file has gone.
+    let _ = variables::load(state.config().env_file.as_deref());
+    if out.json {
+        return out.object(render::result_json(&state, &record)).map(|()| Exit::Success);
+    }
+    let shown = match args.format {
+        Format::Text => render::report(&state, &record)?.terminal().into_bytes(),
+        Format::Markdown => render::report(&state, &record)?.markdown().into_bytes(),
+        Format::Patch => mails(&repo, &record, &state)?,
+    };
+    out.bytes(&shown).map(|()| Exit::Success)
+}
+
+fn mails(repo: &Repo, record: &Record, state: &State) -> Result<Vec<u8>> {
+    let (git, _objects) = repo.with_scratch_objects()?;
+    record.restore_commits(&git, state)?;
+    let mut mails = Vec::new();
+    for fix in state.chosen().into_iter().filter_map(|id| state.get(id)?.candidate()) {
+        let authored = git.commit(
+            &git.tree_of(&fix.commit)?,
+            &state.start.base,
+            &git.message_of(&fix.commit)?,
+            Author::UserUnsigned,
+        )?;
+        mails.extend(git.mail(&authored)?);
+    }
+    if mails.is_empty() {
+        let hint = format!("what the investigators changed is in {}, as hN.patch", record.dir.display());
+        return Err(Error::new(format!("{} has no fix to show", record.name())).hint(hint).exit(Exit::Negative));
+    }
+    Ok(mails)
+}

@@ -1,0 +1,49 @@
+//! The person at the terminal, if there is one: progress for them, and questions to them.
+
+use std::io::{IsTerminal, Write};
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use crate::model::{Result, text};
+use crate::process::received_signal;
+use crate::render::{Progress, safe};
+use crate::run::User;
+
+/// Shows progress for as long as `work` lasts.
+pub fn with_progress<T>(work: impl FnOnce(Arc<dyn User>) -> Result<T>) -> Result<T> {
+    let progress = Arc::new(Progress::on_stderr());
+    let result = work(progress.clone());
+    progress.clear();
+    result
+}
+
+impl User for Progress {
+    fn choose(&self, question: &str, options: &[&str]) -> Option<char> {
+        if !std::io::stdin().is_terminal() || !std::io::stderr().is_terminal() {
+            return None;
+        }
+        self.clear();
+        let marked = options.iter().map(|option| option.split_at(1)).map(|(key, rest)| format!("[{key}]{rest}"));
+        let menu = text::join(marked, ", ");
+        writeln!(std::io::stderr(), "{}", safe(question)).ok()?;
+        loop {
+            write!(std::io::stderr(), "{menu}: ").ok()?;
+            let answer = read_line()?.trim().to_lowercase();
+            if let Some(option) = options.iter().find(|option| !answer.is_empty() && option.starts_with(&answer)) {
+                return option.chars().next();
+            }
+        }
+    }
+}
+
+/// `None` at the end of input, and after a signal, which does not interrupt the read itself.
+fn read_line() -> Option<String> {
+    let (tell, typed) = mpsc::channel();
+    std::thread::spawn(move || tell.send(std::io::stdin().lines().next().and_then(std::io::Result::ok)));
+    while received_signal().is_none() {
+        if let Ok(line) = typed.recv_timeout(Duration::from_millis(50)) {
+            return line;
+        }
+    }
+    None
+}

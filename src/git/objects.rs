@@ -1,0 +1,220 @@
+//! Commits, trees, files and patches, without touching any working tree.
+
+use std::path::PathBuf;
+
+use tempfile::TempDir;
+
+use super::{Call, Git};
+use crate::model::{CommitId, Context, Error, RepoPath, Result};
+
+/// Plumbing ignores the user's diff settings, so these patches always apply.
+const PATCH: &str = "diff-tree -r -p --binary --full-index";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TreeId(pub(super) String);
+
+/// A file in a tree.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    mode: String,
+    object: String,
+}
+
+/// One path that differs between two trees. A side on which it does not exist is `None`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Change {
+    pub path: RepoPath,
+    pub old: Option<Entry>,
+    pub new: Option<Entry>,
+    /// The name exactly, where `path` is not, because it is not UTF-8.
+    name: Vec<u8>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Author {
+    /// For commits that stay in pdebug's record.
+    Pdebug,
+    /// With the user's identity and signing, for commits that land.
+    User,
+    /// For a patch, which carries no signature.
+    UserUnsigned,
+}
+
+impl Change {
+    pub fn removing(path: &RepoPath) -> Self {
+        Self { path: path.clone(), old: None, new: None, name: path.as_str().into() }
+    }
+
+    pub fn moves_submodule(&self) -> bool {
+        self.old.iter().chain(&self.new).any(|entry| entry.mode == "160000")
+    }
+}
+
+impl Git {
+    /// The commit that `revision` names, if there is one.
+    pub fn resolve(&self, revision: &str) -> Result<Option<CommitId>> {
+        let call = self.call("rev-parse -q --verify --end-of-options").arg(format!("{revision}^{{commit}}"));
+        Ok(call.answer()?.and_then(|sha| sha.parse().ok()))
+    }
+
+    /// A commit is its own ancestor.
+    pub fn is_ancestor(&self, ancestor: &CommitId, of: &CommitId) -> Result<bool> {
+        Ok(self.call("merge-base --is-ancestor").args([ancestor.as_str(), of.as_str()]).answer()?.is_some())
+    }
+
+    pub fn tree_of(&self, commit: &CommitId) -> Result<TreeId> {
+        self.call("rev-parse --verify").arg(format!("{commit}^{{tree}}")).text().map(TreeId)
+    }
+
+    pub fn message_of(&self, commit: &CommitId) -> Result<String> {
+        self.call("rev-list -1 --no-commit-header --format=%B").arg(commit.as_str()).text()
+    }
+
+    /// Every path in a commit.
+    pub fn files(&self, commit: &CommitId) -> Result<Vec<RepoPath>> {
+        let names = self.call("ls-tree -r -z --name-only --full-tree").arg(commit.as_str()).list()?;
+        Ok(names.iter().filter_map(|name| name.parse().ok()).collect())
+    }
+
+    /// A file's bytes in a commit, if it is there.
+    pub fn read(&self, commit: &CommitId, path: &RepoPath) -> Result<Option<Vec<u8>>> {
+        let done = self.call("cat-file blob").arg(format!("{commit}:{path}")).capture()?;
+        Ok((done.code == 0).then_some(done.stdout))
+    }
+
+    /// Whether a commit has a file or folder at `path`.
+    pub fn holds(&self, commit: &CommitId, path: &RepoPath) -> Result<bool> {
+        Ok(self.call("rev-parse -q --verify").arg(format!("{commit}:{path}")).answer()?.is_some())
+    }
+
+    /// The bytes on one side of a change; none for a missing file or a submodule.
+    pub fn content(&self, entry: Option<&Entry>) -> Result<Vec<u8>> {
+        match entry.filter(|entry| entry.mode != "160000") {
+            Some(entry) => self.call("cat-file blob").arg(&entry.object).bytes(),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    /// `change`, leading to other content.
+    pub fn rewrite(&self, change: &Change, content: &[u8]) -> Result<Change> {
+        let mode = change.new.as_ref().map_or("100644", |entry| &entry.mode).to_owned();
+        let object = self.call("hash-object -w --stdin --no-filters").input(content).text()?;
+        Ok(Change { new: Some(Entry { mode, object }), ..change.clone() })
+    }
+
+    /// A rename is a deletion and an addition.
+    pub fn changes(&self, from: &CommitId, to: &CommitId) -> Result<Vec<Change>> {
+        let call = self.call("diff-tree -r -z --raw --no-renames --no-abbrev --ignore-submodules=none");
+        let raw = call.args([from.as_str(), to.as_str()]).bytes()?;
+        let fields: Vec<&[u8]> = raw.split(|&byte| byte == 0).collect();
+        let change = |[row, name]: &[&[u8]; 2]| {
+            let row = String::from_utf8_lossy(row);
+            let [old_mode, new_mode, old, new, _] = row.trim_start_matches(':').split(' ').collect::<Vec<_>>()[..]
+            else {
+                return Err(Error::new(format!("cannot read git's list of changes at `{row}`")));
+            };
+            let entry =
+                |mode: &str, id: &str| (mode != "000000").then(|| Entry { mode: mode.into(), object: id.into() });
+            let path = String::from_utf8_lossy(name).parse().map_err(Error::new)?;
+            Ok(Change { path, old: entry(old_mode, old), new: entry(new_mode, new), name: name.to_vec() })
+        };
+        fields.as_chunks().0.iter().map(change).collect()
+    }
+
+    pub fn patch(&self, from: &CommitId, to: &CommitId) -> Result<Vec<u8>> {
+        self.call(PATCH).args([from.as_str(), to.as_str()]).bytes()
+    }
+
+    /// One commit as a mail for `git am`, by whoever would author it here.
+    pub fn mail(&self, commit: &CommitId) -> Result<Vec<u8>> {
+        let mut mail = self.call("rev-list -1 --no-commit-header --pretty=email").arg(commit.as_str()).bytes()?;
+        if !mail.starts_with(b"From ") {
+            mail.splice(..0, format!("From {commit} Mon Sep 17 00:00:00 2001\n").bytes());
+        }
+        mail.extend(b"---\n");
+        mail.extend(self.call(PATCH).args(["--no-commit-id", commit.as_str()]).bytes()?);
+        Ok(mail)
+    }
+
+    /// A commit on `base` with `changes` made.
+    pub fn commit_changes(&self, base: &CommitId, changes: &[Change], message: &str) -> Result<CommitId> {
+        let (git, _folder) = self.indexed(base)?;
+        let mut rows = Vec::new();
+        // Deletions go first, since a file may give way to a folder of the same name.
+        for change in changes.iter().filter(|it| it.new.is_none()).chain(changes.iter().filter(|it| it.new.is_some())) {
+            let (mode, object) = change.new.as_ref().map_or(("0", base.as_str()), |new| (&new.mode, &new.object));
+            rows.extend(format!("{mode} {object}\t").bytes().chain(change.name.iter().copied()).chain([0]));
+        }
+        git.call("update-index -z --index-info").input(rows).run()?;
+        self.commit(&git.write_tree()?, base, message, Author::Pdebug)
+    }
+
+    /// A commit on `base` with `patch` applied. The inner error is git's reason why it does not apply.
+    pub fn commit_patch(&self, base: &CommitId, patch: &str, message: &str) -> Result<Result<CommitId, String>> {
+        let (git, _folder) = self.indexed(base)?;
+        let patch = format!("{}\n", patch.strip_suffix('\n').unwrap_or(patch));
+        let mut refusal = String::new();
+        // YAML drops the carriage returns of a patch to a CRLF file, and models miscount a hunk's lines.
+        for leniency in [&[][..], &["--recount"], &["--ignore-whitespace"]] {
+            let done = git.call("apply --cached --whitespace=nowarn").args(leniency).input(patch.as_str()).capture()?;
+            if done.code == 0 {
+                return self.commit(&git.write_tree()?, base, message, Author::Pdebug).map(Ok);
+            }
+            refusal = done.stderr;
+        }
+        Ok(Err(refusal))
+    }
+
+    /// The paths that a patch names, on both sides of a rename. `None` if it is no patch.
+    pub fn patched_paths(&self, patch: &str) -> Result<Option<Vec<String>>> {
+        let mut paths = Vec::new();
+        for direction in [&[][..], &["-R"]] {
+            let call =
+                self.call("apply --numstat -z --recount").args(direction).input(format!("{}\n", patch.trim_end()));
+            let Some(rows) = call.answer()? else { return Ok(None) };
+            paths.extend(rows.split_terminator('\0').filter_map(|row| row.splitn(3, '\t').nth(2)).map(str::to_owned));
+        }
+        Ok(Some(paths))
+    }
+
+    pub fn commit(&self, tree: &TreeId, parent: &CommitId, message: &str, author: Author) -> Result<CommitId> {
+        let mut call = self.call("commit-tree").args([&tree.0, "-p", parent.as_str()]).input(message.replace('\0', ""));
+        if author == Author::Pdebug || !self.has_identity()? {
+            let names = ["GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME"].map(|name| (name, "pdebug"));
+            let mails = ["GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"].map(|name| (name, "pdebug@localhost"));
+            call.command = names.into_iter().chain(mails).fold(call.command, |it, (name, value)| it.env(name, value));
+        }
+        // `commit-tree` does not read this setting by itself.
+        if author == Author::User && self.is_set("commit.gpgsign")? {
+            call = Call { command: call.command.foreground(), ..call }.arg("-S");
+        }
+        call.commit()
+    }
+
+    pub fn has_identity(&self) -> Result<bool> {
+        let known = |who: &str| self.call("var").arg(who).answer().map(|ident| ident.is_some());
+        Ok(known("GIT_AUTHOR_IDENT")? && known("GIT_COMMITTER_IDENT")?)
+    }
+
+    pub(super) fn is_set(&self, flag: &str) -> Result<bool> {
+        Ok(self.call("config --type=bool").arg(flag).answer()?.as_deref() == Some("true"))
+    }
+
+    pub(super) fn write_tree(&self) -> Result<TreeId> {
+        // A partial clone lacks the files outside its sparse checkout, and need not fetch them for this.
+        self.call("write-tree --missing-ok").text().map(TreeId)
+    }
+
+    /// This git with a throw-away index that holds `commit`.
+    fn indexed(&self, commit: &CommitId) -> Result<(Self, TempDir)> {
+        let (index, folder) = scratch_index()?;
+        let git = self.with_index(&index);
+        git.call("read-tree").arg(commit.as_str()).run()?;
+        Ok((git, folder))
+    }
+}
+
+pub(super) fn scratch_index() -> Result<(PathBuf, TempDir)> {
+    let folder = TempDir::with_prefix("pdebug-index-").context("cannot make a temporary folder")?;
+    Ok((folder.path().join("index"), folder))
+}

@@ -1,0 +1,94 @@
+//! Finding the user's repository, and reading its state.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use super::Git;
+use crate::model::{CommitId, Context, Error, Result};
+
+/// Git's state files, and what each says is in progress.
+const OPERATIONS: [(&str, &str); 6] = [
+    ("rebase-merge", "rebase"),
+    ("rebase-apply/applying", "am"),
+    ("rebase-apply", "rebase"),
+    ("MERGE_HEAD", "merge"),
+    ("CHERRY_PICK_HEAD", "cherry-pick"),
+    ("REVERT_HEAD", "revert"),
+];
+
+/// The user's checkout. Paths are canonical.
+#[derive(Clone, Debug)]
+pub struct Repo {
+    pub git: Git,
+    pub root: PathBuf,
+    /// This checkout's own git folder.
+    pub git_dir: PathBuf,
+    /// The git folder that all worktrees share.
+    pub common_dir: PathBuf,
+}
+
+impl Repo {
+    /// The repository around the current folder.
+    pub fn here() -> Result<Self> {
+        Self::discover(&std::env::current_dir().context("cannot read the current folder")?)
+    }
+
+    pub fn discover(dir: &Path) -> Result<Self> {
+        let ask = Git::at(dir).call("rev-parse --path-format=absolute --show-toplevel --git-dir --git-common-dir");
+        let found = ask.capture().map_err(|error| error.hint("install git, and put it on PATH"))?;
+        let paths = String::from_utf8_lossy(&found.stdout);
+        let (0, [root, git_dir, common_dir]) = (found.code, &paths.lines().collect::<Vec<_>>()[..]) else {
+            let message = format!("{} is not in a git repository that pdebug can use: {}", dir.display(), found.stderr);
+            return Err(
+                Error::new(message).hint("run pdebug in your project's checkout, or `git init` and commit first")
+            );
+        };
+        let real = |path: &str| Path::new(path).canonicalize().context(format_args!("cannot open {path}"));
+        let root = real(root)?;
+        Ok(Self { git: Git::at(&root), root, git_dir: real(git_dir)?, common_dir: real(common_dir)? })
+    }
+
+    pub fn head(&self) -> Result<CommitId> {
+        let none = || Error::new("the repository has no commits").hint("commit first: `git add -A && git commit`");
+        self.git.resolve("HEAD")?.ok_or_else(none)
+    }
+
+    /// `None` on a detached HEAD.
+    pub fn branch(&self) -> Result<Option<String>> {
+        let name = self.git.call("symbolic-ref -q HEAD").answer()?;
+        Ok(name.map(|name| name.strip_prefix("refs/heads/").unwrap_or(&name).to_owned()))
+    }
+
+    /// Refuses in the middle of a merge, a rebase or the like, which `git status` may not show.
+    pub fn require_no_operation(&self) -> Result<()> {
+        match OPERATIONS.iter().find(|(file, _)| self.git_dir.join(file).exists()) {
+            Some((_, name)) => Err(Error::new(format!("a git {name} is in progress"))
+                .hint(format!("finish it with `git {name} --continue`, or drop it with `git {name} --abort`"))),
+            None => Ok(()),
+        }
+    }
+
+    /// Tracked files with staged or unstaged changes.
+    pub fn uncommitted(&self) -> Result<Vec<String>> {
+        let rows = self.git.call("status --porcelain -z --no-renames -uno --ignore-submodules=dirty").list()?;
+        Ok(rows.iter().filter_map(|row| row.get(3..)).map(str::to_owned).collect())
+    }
+
+    /// Untracked files that are not ignored.
+    pub fn untracked(&self) -> Result<Vec<String>> {
+        self.git.call("ls-files -z --others --exclude-standard").list()
+    }
+
+    /// Ignored files, with a wholly ignored folder as one entry that ends in `/`.
+    pub fn ignored(&self) -> Result<Vec<String>> {
+        self.git.call("ls-files -z --others --ignored --exclude-standard --directory").list()
+    }
+
+    /// Waits for a lock that all pdebug processes of this repository share. Dropping the file releases it.
+    pub(super) fn lock(&self, folder: &Path) -> Result<File> {
+        // Locking a folder that is already there leaves nothing behind in `.git`.
+        let file = File::open(folder).context(format_args!("cannot open {}", folder.display()))?;
+        file.lock().context(format_args!("cannot lock {}", folder.display()))?;
+        Ok(file)
+    }
+}

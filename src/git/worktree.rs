@@ -1,0 +1,120 @@
+//! Making, moving and reading pdebug's own worktrees. What forces or cleans here must never run in the checkout.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use super::objects::scratch_index;
+use super::{Author, Git, Repo, TreeId};
+use crate::model::{CommitId, Context, Result};
+
+impl Repo {
+    /// Registers a detached worktree with no files yet, and returns its git folder.
+    pub fn add_worktree(&self, path: &Path, commit: &CommitId) -> Result<PathBuf> {
+        let _turn = self.lock_worktrees()?;
+        self.git.call("worktree add -q --detach --no-checkout").arg(path).arg(commit.as_str()).run()?;
+        Git::at(path).call("rev-parse --absolute-git-dir").text().map(PathBuf::from)
+    }
+
+    /// The registered worktrees under `folder`, each with its git folder, whatever state they are in.
+    pub fn worktrees_under(&self, folder: &Path) -> Vec<(PathBuf, PathBuf)> {
+        let admins = fs::read_dir(self.common_dir.join("worktrees")).into_iter().flatten().flatten();
+        let place = |admin: PathBuf| {
+            let link = admin.join(fs::read_to_string(admin.join("gitdir")).ok()?.trim_end());
+            let path = link.parent().map(|path| path.canonicalize().unwrap_or_else(|_| path.into()))?;
+            path.starts_with(folder).then_some((path, admin))
+        };
+        admins.filter_map(|admin| place(admin.path())).collect()
+    }
+
+    /// Unregisters the worktrees under `folder`. Unlike `git worktree remove`, this copes with locked and damaged
+    /// ones; unlike `prune`, it spares the user's.
+    pub fn forget_worktrees(&self, folder: &Path) -> Result<()> {
+        let _turn = self.lock_worktrees()?;
+        for (_, admin) in self.worktrees_under(folder) {
+            fs::remove_dir_all(&admin).context(format_args!("cannot remove {}", admin.display()))?;
+        }
+        // It stays if it holds others.
+        let _ = fs::remove_dir(self.common_dir.join("worktrees"));
+        Ok(())
+    }
+
+    /// Concurrent registrations race in git.
+    fn lock_worktrees(&self) -> Result<File> {
+        self.lock(&self.common_dir.join("objects"))
+    }
+}
+
+impl Git {
+    /// Makes the tracked files those of `commit`, discarding any edits.
+    pub fn force_checkout(&self, commit: &CommitId) -> Result<()> {
+        self.call("checkout -q --force --detach").arg(commit.as_str()).run()
+    }
+
+    /// Removes untracked and ignored files, except the paths in `keep`.
+    pub fn clean(&self, keep: &[String]) -> Result<()> {
+        let literal = |path: &String| {
+            let escaped = path.chars().flat_map(|c| "\\*?[ ".contains(c).then_some('\\').into_iter().chain([c]));
+            format!("--exclude=/{}", escaped.collect::<String>())
+        };
+        self.call("clean -qffdx").args(keep.iter().map(literal)).run()
+    }
+
+    /// Untracked and ignored paths, with a folder that holds nothing tracked as one entry.
+    pub fn strays(&self) -> Result<Vec<String>> {
+        let paths = self.call("ls-files -z --others --directory").list()?;
+        Ok(paths.iter().map(|path| path.trim_end_matches('/').to_owned()).collect())
+    }
+
+    /// Tracked files that differ from the index.
+    pub fn edited(&self) -> Result<Vec<String>> {
+        let rows = self.call("status --porcelain -z --no-renames -uno --ignore-submodules=all").list()?;
+        Ok(rows.iter().filter_map(|row| row.get(3..)).map(str::to_owned).collect())
+    }
+
+    /// Commits the working tree on `parent`, untracked files too, through a copy of `index`. Nothing else changes.
+    pub fn snapshot(&self, index: &Path, parent: &CommitId, message: &str) -> Result<CommitId> {
+        let (git, _folder) = self.staged(index)?;
+        let tree = git.write_tree()?;
+        if tree == self.tree_of(parent)? {
+            Ok(parent.clone())
+        } else {
+            self.commit(&tree, parent, message, Author::Pdebug)
+        }
+    }
+
+    /// This git with a copy of `index`, in which the whole working tree is staged.
+    pub(super) fn staged(&self, index: &Path) -> Result<(Self, TempDir)> {
+        let (copy, folder) = scratch_index()?;
+        if index.exists() {
+            Self::copy_index(index, &copy)?;
+        }
+        let git = self.with_index(&copy);
+        // Exit code 1 says that something could not be added, such as a nested repository with no commit.
+        let added = git.call("add -A --sparse --ignore-errors").capture()?;
+        if added.code > 1 || added.stderr.contains("No space left") {
+            return Err(added.stderr).context("git add failed");
+        }
+        Ok((git, folder))
+    }
+
+    /// The tree that results from picking `commit` here, or from reverting it. The inner error lists the conflicts.
+    /// Either way the worktree is left for a forced checkout.
+    pub fn pick(&self, commit: &CommitId, revert: bool) -> Result<Result<TreeId, Vec<String>>> {
+        let picked = self.call(if revert { "revert --no-commit" } else { "cherry-pick --no-commit" });
+        let Err(error) = picked.arg(commit.as_str()).run() else { return self.write_tree().map(Ok) };
+        let conflicts = self.call("diff-files -z --name-only --diff-filter=U").list()?;
+        if conflicts.is_empty() { Err(error) } else { Ok(Err(conflicts)) }
+    }
+
+    /// Copies an index with its time, from which git tells whether a file may have changed unseen.
+    pub fn copy_index(from: &Path, to: &Path) -> Result<()> {
+        let copy = || {
+            let written = fs::metadata(from)?.modified()?;
+            fs::copy(from, to)?;
+            File::options().write(true).open(to)?.set_modified(written)
+        };
+        copy().context(format_args!("cannot copy {}", from.display()))
+    }
+}

@@ -1,0 +1,71 @@
+//! Taking landed fixes back, and nothing else with them.
+
+use super::stands_at;
+use crate::git::Author;
+use crate::model::event::Landing;
+use crate::model::{Error, Event, Exit, Result, text};
+use crate::session::Session;
+use crate::workspace::Workspace;
+
+/// Takes back every landing of a run, the latest first.
+pub fn undo(workspace: &Workspace, session: &Session) -> Result<()> {
+    let _lock = workspace.repo.lock_checkout()?;
+    workspace.repo.require_no_operation()?;
+    for landing in session.state().landed.iter().rev() {
+        let how = take_back(workspace, landing)?;
+        session.append(Event::Undone { how })?;
+    }
+    Ok(())
+}
+
+fn take_back(workspace: &Workspace, landing: &Landing) -> Result<String> {
+    let (repo, git) = (&workspace.repo, &workspace.repo.git);
+    let in_the_way = |error: Error| {
+        let hint = "nothing was changed; commit or stash your edits to those files, then undo again";
+        Error::new(format!("the fix cannot be taken back: {error}")).hint(hint).exit(Exit::NeedsDecision)
+    };
+    if !landing.uncommitted && stands_at(repo, landing, &landing.to)? && !repo.is_pushed(&landing.to)? {
+        repo.step_back(&landing.to, &landing.from).map_err(in_the_way)?;
+        return Ok(format!("HEAD is back at {}", landing.from.short()));
+    }
+    let (head, branch) = (repo.head()?, repo.branch()?);
+    if !landing.uncommitted && branch != landing.branch && !git.is_ancestor(&landing.to, &head)? {
+        let there = landing.branch.clone().unwrap_or_else(|| format!("--detach {}", landing.to.short()));
+        let hint = format!("run `git switch {there}`, then undo again");
+        return Err(Error::new("the fix was applied on another branch").hint(hint).exit(Exit::NeedsDecision));
+    }
+    if git.resolve(landing.to.as_str())?.is_none() {
+        let hint = "find the fix in `git log`, and take it back with `git revert`";
+        return Err(Error::new("the fix's commit was rewritten, and git no longer has it")
+            .hint(hint)
+            .exit(Exit::NeedsDecision));
+    }
+    let now = if landing.uncommitted { repo.snapshot(&head)? } else { head };
+    let whole = git.commit(&git.tree_of(&landing.to)?, &landing.from, "Landed fixes", Author::Pdebug)?;
+    let tree = workspace.pick(&now, &whole, true)?.map_err(|conflicts| {
+        Error::new(format!("later changes to {} conflict with taking the fix back", text::some_of(conflicts)))
+            .hint(format!(
+                "nothing was changed; `git diff {} {}` shows what to take out by hand",
+                landing.from.short(),
+                landing.to.short()
+            ))
+            .exit(Exit::NeedsDecision)
+    })?;
+    if tree == git.tree_of(&now)? {
+        return Ok("the fix was no longer in the checkout".into());
+    }
+    if landing.uncommitted {
+        repo.edit(&now, &git.commit(&tree, &now, "Undone", Author::Pdebug)?).map_err(in_the_way)?;
+        return Ok("the fix's edit was reversed".into());
+    }
+    let subject = git.message_of(&landing.to)?.lines().next().unwrap_or_default().to_owned();
+    let message = format!("Revert \"{subject}\"\n\nThis reverts {}..{}.\n", landing.from.short(), landing.to.short());
+    let revert = git.commit(&tree, &now, &message, Author::User)?;
+    if (repo.head()?, repo.branch()?) != (now, branch.clone()) {
+        return Err(Error::new("HEAD moved meanwhile")
+            .hint("nothing was changed; undo again")
+            .exit(Exit::NeedsDecision));
+    }
+    repo.fast_forward(branch.as_deref(), &revert).map_err(in_the_way)?;
+    Ok(format!("the commit {} reverts the fix", revert.short()))
+}

@@ -1,0 +1,105 @@
+//! The settings of one run, resolved. They are kept in its journal, so a resumed run behaves the same.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Config {
+    /// How many hypotheses a round investigates.
+    pub hypothesis_count: usize,
+    /// The user's own hypotheses.
+    pub given: Vec<String>,
+    /// Whether the first round adds generated hypotheses to the given ones.
+    pub generate: bool,
+    pub agents: Vec<String>,
+    pub agent_command: Option<String>,
+    pub model: Option<String>,
+    pub max_parallel: usize,
+    pub budget_minutes: u64,
+    pub timeout: Duration,
+    pub test_timeout: Duration,
+    pub suite_timeout: Duration,
+    /// Limits set-up and a detected suite's baseline.
+    pub preflight_timeout: Duration,
+    pub degraded: bool,
+    pub repro: Option<String>,
+    pub suite: Vec<String>,
+    pub setup: Option<String>,
+    pub build: Option<String>,
+    pub lint: Option<String>,
+    pub good: Option<String>,
+    pub flaky: bool,
+    pub rounds: usize,
+    pub first: bool,
+    pub max_cost: Option<f64>,
+    pub apply: Apply,
+    pub stash: bool,
+    pub include_uncommitted: bool,
+    pub worktree_root: Option<PathBuf>,
+    pub env_file: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Apply {
+    Auto,
+    Ask,
+    Never,
+}
+
+pub const MOST_ROUNDS: usize = 10;
+
+pub const fn minutes(count: u64) -> Duration {
+    Duration::from_secs(count * 60)
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            hypothesis_count: 3,
+            given: Vec::new(),
+            generate: true,
+            agents: Vec::new(),
+            agent_command: None,
+            model: None,
+            max_parallel: 4,
+            budget_minutes: 5,
+            timeout: minutes(15),
+            test_timeout: minutes(10),
+            suite_timeout: minutes(60),
+            preflight_timeout: minutes(5),
+            degraded: false,
+            repro: None,
+            suite: Vec::new(),
+            setup: None,
+            build: None,
+            lint: None,
+            good: None,
+            flaky: false,
+            rounds: 1,
+            first: false,
+            max_cost: None,
+            apply: Apply::Auto,
+            stash: false,
+            include_uncommitted: false,
+            worktree_root: None,
+            env_file: None,
+        }
+    }
+}
+
+impl Config {
+    /// How many fixes an investigator should try within its time budget.
+    pub fn fix_attempts(&self) -> u8 {
+        match self.budget_minutes {
+            ..=2 => 1,
+            3..=4 => 2,
+            5..=7 => 3,
+            8..=10 => 4,
+            _ => 5,
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! One hypothesis's progress through a run, and how its agent fared.
+
+use std::ops::AddAssign;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::hypothesis::Hypothesis;
+use super::report::{Severity, Status};
+use super::verdict::{Candidate, Proof, Weight};
+use super::{CommitId, Finding, HypothesisId, Report, Verdict};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Investigation {
+    pub id: HypothesisId,
+    pub round: usize,
+    pub hypothesis: Hypothesis,
+    pub agent: Option<String>,
+    pub worktree: Option<PathBuf>,
+    pub started: Option<Timestamp>,
+    pub ended: Option<Timestamp>,
+    pub judged: Option<Timestamp>,
+    pub usage: Usage,
+    pub handed_in: Option<HandIn>,
+    pub proof: Option<Proof>,
+}
+
+/// What an investigator left behind.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HandIn {
+    /// Masked, and without its `fix_diff`, which the kept report file holds.
+    pub report: Result<Box<Report>, Failure>,
+    pub work: Work,
+}
+
+/// The changes that an investigator made, saved as a commit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Work {
+    None,
+    /// The report's own commit, or base plus its diff.
+    Reported(CommitId),
+    /// What changed in the worktree, by-products included.
+    Worktree(CommitId),
+    /// The report names changes that cannot be taken. Whatever could be saved is kept.
+    Refused {
+        reason: String,
+        saved: Option<CommitId>,
+    },
+}
+
+impl Work {
+    pub fn commit(&self) -> Option<&CommitId> {
+        match self {
+            Self::None => None,
+            Self::Reported(commit) | Self::Worktree(commit) => Some(commit),
+            Self::Refused { saved, .. } => saved.as_ref(),
+        }
+    }
+}
+
+/// Why an agent gave no usable answer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    pub kind: FailureKind,
+    pub message: String,
+    /// The way out, where there is one.
+    pub hint: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FailureKind {
+    Crash,
+    Timeout,
+    Malformed,
+    /// pdebug ended it, or never started it: `--first` or `--max-cost`.
+    Stopped,
+    Login,
+    RateLimit,
+    Overloaded,
+    Denied,
+}
+
+impl Failure {
+    pub fn new(kind: FailureKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), hint: None }
+    }
+
+    /// Whether the service is at fault, so that `resume` should try again.
+    pub fn is_outage(&self) -> bool {
+        use FailureKind::*;
+        matches!(self.kind, Login | RateLimit | Overloaded | Denied)
+    }
+}
+
+impl From<Failure> for super::Error {
+    fn from(failure: Failure) -> Self {
+        Self { hint: failure.hint, ..Self::new(failure.message) }
+    }
+}
+
+/// What an agent consumed, as far as it says.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    pub input_tokens: Option<u64>,
+    pub output_tokens: Option<u64>,
+    pub cost_usd: Option<f64>,
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, more: Self) {
+        let sum = |a: Option<u64>, b: Option<u64>| a.into_iter().chain(b).reduce(u64::saturating_add);
+        self.input_tokens = sum(self.input_tokens, more.input_tokens);
+        self.output_tokens = sum(self.output_tokens, more.output_tokens);
+        self.cost_usd = self.cost_usd.into_iter().chain(more.cost_usd).reduce(|a, b| a + b);
+    }
+}
+
+impl Investigation {
+    pub fn new(id: HypothesisId, round: usize, hypothesis: Hypothesis) -> Self {
+        Self {
+            id,
+            round,
+            hypothesis,
+            agent: None,
+            worktree: None,
+            started: None,
+            ended: None,
+            judged: None,
+            usage: Usage::default(),
+            handed_in: None,
+            proof: None,
+        }
+    }
+
+    pub fn report(&self) -> Option<&Report> {
+        self.handed_in.as_ref()?.report.as_deref().ok()
+    }
+
+    pub fn failure(&self) -> Option<&Failure> {
+        self.handed_in.as_ref()?.report.as_ref().err()
+    }
+
+    /// Whether it ended without the hypothesis having had its chance.
+    pub fn was_cut_short(&self) -> bool {
+        self.failure().is_some_and(|failure| failure.is_outage() || failure.kind == FailureKind::Stopped)
+    }
+
+    pub fn awaits_proof(&self) -> bool {
+        self.proof.is_none() && self.report().is_some_and(|report| report.gate().is_ok())
+    }
+
+    /// What the report claimed.
+    pub fn status(&self) -> Option<Status> {
+        self.handed_in.as_ref().filter(|_| !self.was_cut_short())?;
+        Some(self.report().map_or(Status::Unconfirmed, |report| report.status))
+    }
+
+    /// Whether an investigator looked, and found the hypothesis wrong.
+    pub fn is_refuted(&self) -> bool {
+        self.report().is_some_and(|report| report.status == Status::Unconfirmed)
+    }
+
+    pub fn verdict(&self) -> Option<Verdict> {
+        match &self.proof {
+            Some(proof) => Some(proof.verdict()),
+            None => self.status().filter(|_| !self.awaits_proof()).map(|_| Verdict::Rejected),
+        }
+    }
+
+    pub fn candidate(&self) -> Option<&Candidate> {
+        self.proof.as_ref()?.candidate.as_ref()
+    }
+
+    pub fn findings(&self) -> &[Finding] {
+        self.proof.as_ref().map_or(&[], |proof| &proof.findings)
+    }
+
+    pub fn severity(&self) -> Option<Severity> {
+        self.report().and_then(|report| report.severity).or(self.hypothesis.severity)
+    }
+
+    /// Why it is not proven.
+    pub fn reasons(&self) -> Vec<String> {
+        let failure = self.failure().map(|failure| match &failure.hint {
+            Some(hint) => format!("{} ({hint})", failure.message),
+            None => failure.message.clone(),
+        });
+        let gate = self.report().and_then(|report| report.gate().err());
+        let findings = self.findings().iter().filter(|finding| finding.verdict() != Verdict::Proven);
+        failure.into_iter().chain(gate).chain(findings.map(|finding| finding.text.clone())).collect()
+    }
+
+    pub fn notes(&self) -> Vec<String> {
+        let notes = self.findings().iter().filter(|finding| finding.weight == Weight::Note);
+        notes.map(|finding| finding.text.clone()).collect()
+    }
+}

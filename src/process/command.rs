@@ -1,0 +1,254 @@
+//! Describing a command, and running it to its end.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::Duration;
+
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe;
+
+use super::supervisor::{self, Input};
+use super::{Cancel, Confinement, Log};
+use crate::model::testing::Ended;
+use crate::model::text::MIB;
+use crate::model::{Context, Error, Result};
+
+/// Inherited from a hook or an alias, these would send a child's git commands to the user's checkout.
+const GIT_VARIABLES: [&str; 11] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_NAMESPACE",
+    "GIT_PREFIX",
+    "GIT_GRAFT_FILE",
+    "GIT_SHALLOW_FILE",
+    "GIT_QUARANTINE_PATH",
+];
+
+#[derive(Clone, Debug)]
+pub struct Cmd {
+    words: Vec<OsString>,
+    dir: Option<PathBuf>,
+    env: Vec<(OsString, Option<OsString>)>,
+    input: Option<PathBuf>,
+    timeout: Option<Duration>,
+    confinement: Option<Confinement>,
+    cancel: Cancel,
+    foreground: bool,
+}
+
+/// A supervised command that has ended, with everything that it started.
+pub struct Finished {
+    pub ended: Ended,
+    /// Standard output and error together.
+    pub log: Log,
+}
+
+pub struct Captured {
+    pub code: i32,
+    pub stdout: Vec<u8>,
+    pub stderr: String,
+}
+
+impl Cmd {
+    pub fn new(program: impl AsRef<OsStr>) -> Self {
+        Self {
+            words: vec![program.as_ref().into()],
+            dir: None,
+            env: Vec::new(),
+            input: None,
+            timeout: None,
+            confinement: None,
+            cancel: Cancel::default(),
+            foreground: false,
+        }
+    }
+
+    pub fn shell(script: &str) -> Self {
+        Self::new("/bin/sh").args(["-c", script])
+    }
+
+    pub fn arg(self, word: impl AsRef<OsStr>) -> Self {
+        self.args([word])
+    }
+
+    pub fn args(mut self, words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.words.extend(words.into_iter().map(|word| word.as_ref().into()));
+        self
+    }
+
+    pub fn dir(self, dir: &Path) -> Self {
+        Self { dir: Some(dir.into()), ..self }.env("PWD", dir)
+    }
+
+    pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
+        self.env.push((name.as_ref().into(), Some(value.as_ref().into())));
+        self
+    }
+
+    pub fn env_remove(mut self, name: impl AsRef<OsStr>) -> Self {
+        self.env.push((name.as_ref().into(), None));
+        self
+    }
+
+    /// Standard input comes from this file. Otherwise it is empty.
+    pub fn input(self, file: &Path) -> Self {
+        Self { input: Some(file.into()), ..self }
+    }
+
+    pub fn timeout(self, limit: Duration) -> Self {
+        Self { timeout: Some(limit), ..self }
+    }
+
+    pub fn confine(self, confinement: &Confinement) -> Self {
+        Self { confinement: Some(confinement.clone()), ..self }
+    }
+
+    pub fn cancel(self, cancel: &Cancel) -> Self {
+        Self { cancel: cancel.clone(), ..self }
+    }
+
+    /// Lets a captured command ask at the terminal, as a signing program does.
+    pub fn foreground(self) -> Self {
+        Self { foreground: true, ..self }
+    }
+
+    /// Runs under a supervisor. Being cancelled is an error.
+    pub fn run(self) -> Result<Finished> {
+        self.stream(&mut |_| {})
+    }
+
+    /// Like [`Self::run`], passing on the output in batches of whole lines. A line is broken after 1 MiB.
+    pub fn stream(self, on_lines: &mut dyn FnMut(&[u8])) -> Result<Finished> {
+        self.cancel.check()?;
+        let finished = self.stream_until_cancelled(on_lines)?;
+        if finished.ended == Ended::Cancelled { Err(Error::cancelled()) } else { Ok(finished) }
+    }
+
+    /// Like [`Self::stream`], but a cancelled command still gives its log.
+    pub fn stream_until_cancelled(self, on_lines: &mut dyn FnMut(&[u8])) -> Result<Finished> {
+        let attempt = self.attempt();
+        let input = self.input.clone().map_or(Input::Empty, Input::File);
+        let (reader, writer) = std::io::pipe().context(&attempt)?;
+        let mut command = self.supervised(input);
+        command.stdout(writer.try_clone().context(&attempt)?).stderr(writer);
+        let mut child = command.spawn().context(&attempt)?;
+        drop(command);
+        let mut lifeline = child.stdin.take();
+        let (mut log, mut lines, mut cut) = (Log::new(), Lines::default(), None);
+        let read: std::io::Result<()> = super::runtime()?.block_on(async {
+            let mut output = pipe::Receiver::from_owned_fd(reader.into())?;
+            let mut deadline = std::pin::pin!(tokio::time::sleep(self.timeout.unwrap_or(Duration::MAX)));
+            let mut buffer = vec![0; 64 * 1024];
+            loop {
+                tokio::select! {
+                    count = output.read(&mut buffer) => match count? {
+                        0 => return Ok(()),
+                        count => {
+                            log.push(&buffer[..count]);
+                            lines.push(&buffer[..count], on_lines);
+                        }
+                    },
+                    () = &mut deadline, if cut.is_none() => cut = self.timeout.map(Ended::TimedOut),
+                    () = self.cancel.0.cancelled(), if cut.is_none() => cut = Some(Ended::Cancelled),
+                    // A process outside the tree, such as an ssh master, may have been handed the pipe.
+                    () = tokio::time::sleep(Duration::from_secs(1)) => if child.try_wait()?.is_some() {
+                        return Ok(());
+                    },
+                }
+                if cut.is_some() {
+                    lifeline = None;
+                }
+            }
+        });
+        drop(lifeline);
+        let status = child.wait().context(&attempt)?;
+        read.context(&attempt)?;
+        lines.flush(on_lines);
+        Ok(Finished { ended: cut.unwrap_or(Ended::Code(exit_code(status))), log })
+    }
+
+    /// Runs a short, trusted command such as git to its end, whatever happens to pdebug: cut off half way it would
+    /// do harm. Its output goes to `stdout` if that is given.
+    pub fn capture(self, input: &[u8], stdout: Option<File>) -> Result<Captured> {
+        let mut command = self.prepared(&self.words);
+        if !self.foreground {
+            command.process_group(0);
+        }
+        command.stdin(Stdio::piped()).stdout(stdout.map_or_else(Stdio::piped, Stdio::from)).stderr(Stdio::piped());
+        let mut child = command.spawn().context(self.attempt())?;
+        let stdin = child.stdin.take().filter(|_| !input.is_empty());
+        let output = std::thread::scope(|scope| {
+            if let Some(mut stdin) = stdin {
+                // A child that stops reading says why through its exit code.
+                scope.spawn(move || stdin.write_all(input));
+            }
+            child.wait_with_output()
+        });
+        let output = output.context(self.attempt())?;
+        let stderr = String::from_utf8_lossy(&output.stderr).trim().to_owned();
+        Ok(Captured { code: exit_code(output.status), stdout: output.stdout, stderr })
+    }
+
+    /// The supervisor's command. Closing its standard input ends the whole tree.
+    pub(super) fn supervised(&self, input: Input) -> Command {
+        let mut command = self.prepared(&supervisor::command_line(&self.words, input, self.confinement.as_ref()));
+        command.stdin(Stdio::piped());
+        command
+    }
+
+    fn prepared(&self, words: &[OsString]) -> Command {
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]);
+        for name in GIT_VARIABLES {
+            command.env_remove(name);
+        }
+        for (name, value) in &self.env {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        if let Some(dir) = &self.dir {
+            command.current_dir(dir);
+        }
+        command
+    }
+
+    pub(super) fn attempt(&self) -> String {
+        format!("cannot run `{}`", self.words[0].display())
+    }
+}
+
+pub(super) fn exit_code(status: ExitStatus) -> i32 {
+    status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0))
+}
+
+/// Holds back an unfinished line.
+#[derive(Default)]
+struct Lines(Vec<u8>);
+
+impl Lines {
+    fn push(&mut self, bytes: &[u8], on_lines: &mut dyn FnMut(&[u8])) {
+        let (whole, rest) = bytes.split_at(memchr::memrchr(b'\n', bytes).map_or(0, |at| at + 1));
+        self.0.extend_from_slice(whole);
+        if !whole.is_empty() || self.0.len() > MIB {
+            self.flush(on_lines);
+        }
+        self.0.extend_from_slice(rest);
+    }
+
+    fn flush(&mut self, on_lines: &mut dyn FnMut(&[u8])) {
+        if !self.0.is_empty() {
+            on_lines(&self.0);
+        }
+        self.0.clear();
+    }
+}

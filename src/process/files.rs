@@ -1,0 +1,42 @@
+//! Reading files that others wrote, and removing folders that others used.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::path::Path;
+
+use crate::model::text::MIB;
+
+/// A regular file of at most `limit` bytes, or `None` if nothing is there. A pipe or device never blocks it.
+pub fn read_capped(path: &Path, limit: usize) -> io::Result<Option<Vec<u8>>> {
+    let file = match File::options().read(true).custom_flags(rustix::fs::OFlags::NONBLOCK.bits() as i32).open(path) {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
+        opened => opened?,
+    };
+    if !file.metadata()?.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    read_at_most(file, limit).map(Some)
+}
+
+pub fn read_at_most(from: impl Read, limit: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    from.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > limit {
+        return Err(io::Error::other(format!("it is larger than the limit of {} MiB", limit / MIB)));
+    }
+    Ok(bytes)
+}
+
+/// Removes whatever is at `path`, even folders that were made read-only. Links are not followed.
+pub fn remove_all(path: &Path) -> io::Result<()> {
+    let Ok(found) = path.symlink_metadata() else { return Ok(()) };
+    if !found.is_dir() {
+        return fs::remove_file(path);
+    }
+    fs::remove_dir_all(path).or_else(|_| {
+        fs::set_permissions(path, fs::Permissions::from_mode(0o700))?;
+        fs::read_dir(path)?.try_for_each(|entry| remove_all(&entry?.path()))?;
+        fs::remove_dir(path)
+    })
+}

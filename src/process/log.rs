@@ -1,0 +1,105 @@
+//! A process's output in bounded space: its start and its end.
+
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::sync::Mutex;
+
+use tempfile::SpooledTempFile;
+
+use crate::model::text::{self, MIB};
+use crate::model::{locked, secrets};
+
+/// The size of each half, with room left in the 8 MiB limit for the line between them.
+const HALF: u64 = 4 * MIB as u64 - 512;
+const TAIL: usize = 16 * 1024;
+
+/// The first half is written once, and the second is a ring.
+pub struct Log {
+    spool: Mutex<SpooledTempFile>,
+    length: u64,
+    /// Kept apart, so that the reason for a failure survives a full disk.
+    end: Vec<u8>,
+}
+
+impl Log {
+    pub(super) fn new() -> Self {
+        Self { spool: Mutex::new(SpooledTempFile::new(256 * 1024)), length: 0, end: Vec::new() }
+    }
+
+    pub(super) fn push(&mut self, mut bytes: &[u8]) {
+        self.end.extend_from_slice(&bytes[bytes.len().saturating_sub(TAIL)..]);
+        self.end.drain(..self.end.len().saturating_sub(TAIL));
+        let mut spool = locked(&self.spool);
+        while !bytes.is_empty() {
+            let at = if self.length < HALF { self.length } else { HALF + self.length % HALF };
+            let (now, later) = bytes.split_at(bytes.len().min((HALF - at % HALF) as usize));
+            // A log that cannot be spooled must not stop the process; reading it back reports the gap.
+            let _ = spool.seek(SeekFrom::Start(at)).and_then(|_| spool.write_all(now));
+            self.length += now.len() as u64;
+            bytes = later;
+        }
+    }
+
+    /// The last lines, masked and plain.
+    pub fn tail(&self) -> String {
+        let end = if self.length > TAIL as u64 { after_first_line(&self.end) } else { &self.end };
+        secrets::mask(&text::plain(&String::from_utf8_lossy(end))).into_owned()
+    }
+
+    /// Writes all that was kept, masked.
+    pub fn copy_to(&self, to: &mut impl Write) -> io::Result<()> {
+        // Many agents may end together, and each copy holds megabytes.
+        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+        let _turn = locked(&ONE_AT_A_TIME);
+        let mut kept = Vec::with_capacity(self.length.min(2 * HALF) as usize);
+        let mut spool = locked(&self.spool);
+        spool.rewind()?;
+        spool.read_to_end(&mut kept)?;
+        if (kept.len() as u64) < self.length.min(2 * HALF) {
+            writeln!(to, "[… only the end was kept: the temporary folder is full …]")?;
+            return to.write_all(self.tail().as_bytes());
+        }
+        if self.length <= 2 * HALF {
+            return write_masked(to, &kept);
+        }
+        let (head, ring) = kept.split_at_mut(HALF as usize);
+        ring.rotate_left((self.length % HALF) as usize);
+        // Cutting at line ends keeps half a secret from escaping its mask.
+        let whole = head.iter().rposition(|&byte| byte == b'\n').unwrap_or(head.len());
+        let (head, tail) = (&head[..whole], after_first_line(ring));
+        write_masked(to, head)?;
+        writeln!(to, "\n[… {} bytes left out …]", self.length - (head.len() + tail.len()) as u64)?;
+        write_masked(to, tail)
+    }
+}
+
+fn after_first_line(bytes: &[u8]) -> &[u8] {
+    let start = bytes.iter().position(|&byte| byte == b'\n').filter(|at| at + 1 < bytes.len());
+    &bytes[start.map_or(0, |at| at + 1)..]
+}
+
+fn write_masked(to: &mut impl Write, bytes: &[u8]) -> io::Result<()> {
+    let mut to = io::BufWriter::new(to);
+    for chunk in bytes.utf8_chunks() {
+        to.write_all(secrets::mask(chunk.valid()).as_bytes())?;
+        to.write_all(chunk.invalid())?;
+    }
+    to.flush()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_flood_keeps_its_first_and_last_lines_within_the_limit() {
+        let mut log = Log::new();
+        let line = |number: usize| format!("{number:0>999}\n");
+        (0..15_000).for_each(|number| log.push(line(number).as_bytes()));
+        let mut kept = Vec::new();
+        log.copy_to(&mut kept).unwrap();
+        let kept = String::from_utf8(kept).unwrap();
+        assert!(kept.len() <= 8 * MIB && kept.contains("left out"));
+        assert!(kept.starts_with(&line(0)) && kept.ends_with(&(11_000..15_000).map(line).collect::<String>()));
+        assert!(log.tail().ends_with(&line(14_999)));
+    }
+}

@@ -1,0 +1,30 @@
+//! The only place that starts processes, and the only one that makes Linux-only calls.
+
+mod cancel;
+mod command;
+mod confine;
+mod files;
+mod log;
+mod site;
+mod supervisor;
+
+pub use cancel::{Cancel, received_signal, watch_signals};
+pub use command::{Captured, Cmd, Finished};
+pub use confine::{Confinement, Guard};
+pub use files::{read_at_most, read_capped, remove_all};
+pub use log::Log;
+pub use site::Site;
+pub use supervisor::{SUPERVISE, supervise};
+
+use std::sync::LazyLock;
+
+use tokio::runtime::{Builder, Runtime};
+
+use crate::model::{Context, Result};
+
+/// Pipes, timers and signals are asynchronous; the rest of the program blocks on them from its own threads.
+fn runtime() -> Result<&'static Runtime> {
+    static RUNTIME: LazyLock<std::io::Result<Runtime>> =
+        LazyLock::new(|| Builder::new_multi_thread().worker_threads(1).enable_all().build());
+    RUNTIME.as_ref().context("cannot start threads")
+}

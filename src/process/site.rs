@@ -1,0 +1,41 @@
+//! A place where a project's commands run: a folder, with its environment and confinement.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use super::{Cancel, Cmd, Confinement};
+
+#[derive(Clone, Debug)]
+pub struct Site {
+    /// The root of the worktree or checkout.
+    pub root: PathBuf,
+    /// A private folder outside it, which is also `TMPDIR`.
+    pub tmp: PathBuf,
+    /// Changes to pdebug's own environment. `None` removes a variable.
+    pub env: BTreeMap<String, Option<OsString>>,
+    pub confinement: Confinement,
+    pub cancel: Cancel,
+}
+
+impl Site {
+    /// Sets `command` to run here. What it sets afterwards wins.
+    pub fn place(&self, command: Cmd) -> Cmd {
+        let placed = command.dir(&self.root).env("TMPDIR", &self.tmp).confine(&self.confinement).cancel(&self.cancel);
+        self.env.iter().fold(placed, |command, (name, value)| match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        })
+    }
+
+    /// A build or test command, to run in `folder` under the root.
+    pub fn shell(&self, script: &str, folder: &str) -> Cmd {
+        let command = self.place(Cmd::shell(script)).env("CI", "1");
+        if folder.is_empty() { command } else { command.dir(&self.root.join(folder)) }
+    }
+
+    /// The value that a command here would see.
+    pub fn var(&self, name: &str) -> Option<OsString> {
+        self.env.get(name).cloned().unwrap_or_else(|| std::env::var_os(name))
+    }
+}

@@ -1,0 +1,187 @@
+//! From what an investigator left to one commit on base, and the checks that need nothing run.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::Lab;
+use crate::git::{Author, Change, Git, Repo};
+use crate::model::investigation::{Investigation, Work};
+use crate::model::verdict::{Candidate, Proof, TREE, Weight};
+use crate::model::{Check, CommitId, Finding, HypothesisId, RepoPath, Report, Result, secrets, text};
+use crate::process::Cancel;
+use crate::workspace::Tree;
+
+/// Folders in which tools cache things under names that depend on what was run.
+const CACHES: [&str; 6] = ["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".nyc_output"];
+
+/// Saves an investigator's work as a commit: the report's own, else its diff, else the worktree's changes.
+pub fn collect(repo: &Repo, base: &CommitId, tree: &Tree, report: Option<&Report>) -> Result<Work> {
+    let refusal = match report.map(|report| reported(&repo.git, base, report)).transpose()? {
+        Some(Ok(Some(commit))) => return Ok(Work::Reported(commit)),
+        Some(Err(reason)) => Some(reason),
+        _ => None,
+    };
+    let changes = match tree.agent_changes(base) {
+        Ok(changes) => changes,
+        // Only a fault with a known way out, such as a full disk, is not the agent's doing.
+        Err(error) if error.hint.is_some() => return Err(error),
+        Err(error) => {
+            return Ok(Work::Refused { reason: format!("its worktree cannot be read: {error}"), saved: None });
+        }
+    };
+    let saved = (!changes.is_empty()).then(|| repo.git.commit_changes(base, &changes, "Worktree")).transpose()?;
+    Ok(match refusal {
+        Some(reason) => Work::Refused { reason, saved },
+        None => saved.map_or(Work::None, Work::Worktree),
+    })
+}
+
+/// The commit that a report names or spells out, if it does either. The inner error is why it cannot be taken.
+pub fn reported(git: &Git, base: &CommitId, report: &Report) -> Result<Result<Option<CommitId>, String>> {
+    let Some(sha) = report.commit_sha.as_deref().map(str::trim) else {
+        let Some(diff) = &report.fix_diff else { return Ok(Ok(None)) };
+        let applied = git.commit_patch(base, diff, "Reported diff")?;
+        return Ok(applied
+            .map(Some)
+            .map_err(|why| format!("fix_diff does not apply to base: {}", text::one_line(&why, 200))));
+    };
+    let is_sha = sha.len() >= 4 && sha.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let Some(commit) = git.resolve(sha)?.filter(|_| is_sha) else {
+        return Ok(Err(format!("the reported commit {} does not exist", text::one_line(sha, 70))));
+    };
+    if !git.is_ancestor(base, &commit)? {
+        return Ok(Err(format!("the reported commit {} does not descend from base", commit.short())));
+    }
+    if let Some(diff) = &report.fix_diff {
+        let changed: BTreeSet<_> = git.changes(base, &commit)?.iter().map(|change| change.path.to_string()).collect();
+        let claimed: BTreeSet<_> = git.patched_paths(diff)?.into_iter().flatten().collect();
+        if changed != claimed {
+            let differing = text::some_of(changed.symmetric_difference(&claimed));
+            return Ok(Err(format!("the reported commit and fix_diff change different files: {differing}")));
+        }
+    }
+    Ok(Ok(Some(commit)))
+}
+
+/// The candidate for a piece of work. The inner error is why there is none.
+pub(super) fn build(
+    lab: &Lab,
+    it: &Investigation,
+    report: &Report,
+    work: &Work,
+    cancel: &Cancel,
+) -> Result<Result<Candidate, String>> {
+    let git = &lab.repo.git;
+    let mut changes = match work {
+        Work::None => Vec::new(),
+        Work::Refused { reason, .. } => return Ok(Err(reason.clone())),
+        Work::Reported(commit) | Work::Worktree(commit) => git.changes(&lab.base, commit)?,
+    };
+    if matches!(work, Work::Worktree(_)) {
+        drop_by_products(lab, it.id, report, &mut changes, cancel)?;
+    }
+    if changes.is_empty() {
+        return Ok(Err("the investigator changed nothing".into()));
+    }
+    let worktree = it.worktree.as_deref().and_then(Path::to_str).unwrap_or(TREE);
+    let spellings = [worktree.to_owned(), worktree.replace(' ', "\\ ")];
+    Ok(Ok(Candidate {
+        commit: git.commit_changes(&lab.base, &changes, "Candidate")?,
+        files: changes.into_iter().map(|change| change.path).collect(),
+        test_command: spellings.iter().fold(report.test_command.clone(), |command, path| command.replace(path, TREE)),
+        tests: Vec::new(),
+    }))
+}
+
+fn drop_by_products(
+    lab: &Lab,
+    id: HypothesisId,
+    report: &Report,
+    changes: &mut Vec<Change>,
+    cancel: &Cancel,
+) -> Result<()> {
+    let flagged = flagged(report);
+    let users: BTreeSet<String> = lab.repo.untracked()?.into_iter().collect();
+    changes.retain(|change| {
+        let cached = change.path.as_str().split('/').any(|part| CACHES.contains(&part));
+        let stray = change.old.is_none() && (cached || users.contains(change.path.as_str()));
+        !stray && !flagged.iter().any(|path| change.path.is_within(path.as_str()))
+    });
+    let files: Vec<_> = changes.iter().map(|change| change.path.clone()).collect();
+    let litter = lab.baselines.litter(&mut lab.stand(Some(id), "base", &files, cancel))?;
+    changes.retain(|change| change.path.as_str() == report.test_file || !litter.covers(change));
+    Ok(())
+}
+
+/// Entries that are remarks rather than paths match no file, and so do no harm.
+fn flagged(report: &Report) -> Vec<RepoPath> {
+    report.side_effects_flagged.iter().filter_map(|path| report.path(path).ok()).collect()
+}
+
+/// Whether a commit is fit to be a candidate for its report.
+pub fn inspect(git: &Git, base: &CommitId, commit: &CommitId, report: &Report) -> Result<Vec<Finding>> {
+    let changes = git.changes(base, commit)?;
+    let mut findings = Vec::new();
+    let mut refuse = |what: &str, paths: Vec<&RepoPath>| {
+        findings
+            .extend((!paths.is_empty()).then(|| Check::Commit.rejected(format!("{what}: {}", text::some_of(paths)))));
+    };
+    let paths =
+        |suspect: &dyn Fn(&Change) -> bool| changes.iter().filter(|it| suspect(it)).map(|it| &it.path).collect();
+    let flagged = flagged(report);
+    let is_flagged = |change: &Change| flagged.iter().any(|path| change.path.is_within(path.as_str()));
+    refuse("the fix holds a side effect that its report flags", paths(&is_flagged));
+    refuse("the fix moves a submodule", paths(&Change::moves_submodule));
+    refuse("the fix writes into pdebug's records", paths(&|change| change.path.is_within(".claude/debug-sessions")));
+    if !report.test_file.is_empty() {
+        match report.path(&report.test_file) {
+            Ok(path) if git.holds(commit, &path)? => {}
+            Ok(path) => findings.push(Check::Commit.rejected(format!("the test file {path} is not in the fix's tree"))),
+            Err(why) => findings.push(Check::Commit.rejected(format!("test_file {why}"))),
+        }
+    }
+    if findings.is_empty() {
+        findings.push(Check::Commit.passed(format!("changes {}", text::some_of(changes.iter().map(|it| &it.path)))));
+    }
+    for change in changes.iter().filter(|change| change.new.is_some() && secrets::any()) {
+        let [old, new] = [&change.old, &change.new].map(|side| git.content(side.as_ref()).map(|it| text::decode(&it)));
+        let added = secrets::added(&old?, &new?);
+        findings
+            .extend(added.first().map(|mask| Check::Secrets.review(format!("the fix adds {mask} to {}", change.path))));
+    }
+    Ok(findings)
+}
+
+pub(super) fn inspect_command(repo: &Repo, candidate: &Candidate) -> Option<Finding> {
+    let command = candidate.test_command.replace(['\\', '\'', '"'], "");
+    let checkout = repo.root.to_string_lossy().replace(['\\', '\'', '"'], "");
+    let in_path = |c: char| c.is_alphanumeric() || "._-".contains(c);
+    let whole = |(at, _)| {
+        !command[..at].ends_with(|c| in_path(c) || c == '>') && !command[at + checkout.len()..].starts_with(in_path)
+    };
+    if command.match_indices(&checkout).any(whole) {
+        return Some(Check::Command.rejected("the test command names the user's checkout, so it may not test the fix"));
+    }
+    command.is_empty().then(|| Check::Command.rejected("the report gives no test command"))
+}
+
+/// Gives the candidate its message, built from the claim and the proof.
+pub(super) fn describe(lab: &Lab, id: HypothesisId, report: &Report, proof: &mut Proof) -> Result<()> {
+    let Some(candidate) = &mut proof.candidate else { return Ok(()) };
+    let subject = [&report.fix_summary, &report.claim, "Fix the reported bug"].map(|it| text::one_line(it, 1000));
+    let subject = subject.iter().find(|line| !line.is_empty()).map_or("", |line| line.trim_end_matches('.'));
+    let mut message = format!("{}\n\n", text::one_line(subject, 72));
+    let cut = (subject.chars().count() > 72).then(|| format!("{subject}."));
+    for paragraph in [text::one_line(&report.claim, 2000)].into_iter().chain(cut) {
+        message += &format!("{}\n\n", textwrap::fill(&paragraph, 72));
+    }
+    let shown = [Check::Red, Check::Green, Check::Suite, Check::Repro];
+    let wrapping = textwrap::Options::new(72).initial_indent("- ").subsequent_indent("  ").break_words(false);
+    for finding in proof.findings.iter().filter(|it| it.weight == Weight::Passed && shown.contains(&it.check)) {
+        message += &format!("{}\n", textwrap::fill(&text::one_line(&finding.text, 400), &wrapping));
+    }
+    message += &format!("\nDebug-Session: {} {id}\n", lab.title());
+    let git = &lab.repo.git;
+    candidate.commit = git.commit(&git.tree_of(&candidate.commit)?, &lab.base, &message, Author::Pdebug)?;
+    Ok(())
+}

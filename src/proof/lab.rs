@@ -1,0 +1,257 @@
+//! Where commands are replayed: a run's trees, with the project's set-up and build around every test.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use super::regression::Baselines;
+use super::traffic::Traffic;
+use crate::git::Repo;
+use crate::model::testing::TestRun;
+use crate::model::verdict::{Candidate, TREE};
+use crate::model::{Check, CommitId, Config, Error, Event, Finding, HypothesisId, RepoPath, Result, secrets, text};
+use crate::process::{Cancel, Log, Site};
+use crate::runner;
+use crate::session::Session;
+use crate::workspace::{Lease, Tree, Workspace};
+
+pub struct Lab<'a> {
+    pub repo: &'a Repo,
+    pub workspace: &'a Workspace,
+    pub config: Config,
+    pub base: CommitId,
+    pub bug: String,
+    pub traffic: Traffic,
+    pub(super) baselines: Baselines,
+    /// Where logs and progress go. An audit has none, since it must not change the record.
+    session: Option<&'a Session>,
+    logs: AtomicUsize,
+}
+
+/// One command of the project.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Step {
+    pub command: String,
+    /// Where it runs, under the root.
+    pub folder: String,
+    /// Whether pdebug found it, rather than the user naming it.
+    pub detected: bool,
+}
+
+/// The project's commands that concern some files.
+#[derive(Clone, Debug, Default)]
+pub struct Plan {
+    pub setup: Vec<Step>,
+    pub build: Vec<Step>,
+    pub suite: Vec<Step>,
+    pub lint: Vec<Step>,
+}
+
+/// A place at which to test one commit after another. It takes a tree when it first needs one.
+pub struct Stand<'a> {
+    pub lab: &'a Lab<'a>,
+    pub plan: Plan,
+    /// The output of the build that failed at the present commit, if one did.
+    pub broken_build: Option<String>,
+    tree: Option<Lease<'a>>,
+    at: Option<CommitId>,
+    id: Option<HypothesisId>,
+    label: String,
+    cancel: Cancel,
+}
+
+impl<'a> Lab<'a> {
+    pub fn new(
+        workspace: &'a Workspace,
+        config: Config,
+        base: CommitId,
+        bug: String,
+        session: Option<&'a Session>,
+    ) -> Result<Self> {
+        let traffic = Traffic::default();
+        if config.degraded || session.is_some_and(|session| session.view(|state| state.degraded)) {
+            traffic.degrade();
+        }
+        let logs =
+            session.map_or(0, |session| std::fs::read_dir(session.record.dir.join("logs")).map_or(0, Iterator::count));
+        let (repo, baselines) = (&workspace.repo, Baselines::default());
+        Ok(Self { repo, workspace, config, base, bug, traffic, baselines, session, logs: logs.into() })
+    }
+
+    /// The commands for a change to `files`. With no files, those for where the bug seems to be.
+    pub fn plan(&self, _files: &[RepoPath]) -> Plan {
+        let given = |commands: &[String]| -> Vec<Step> {
+            commands
+                .iter()
+                .map(|command| Step { command: command.clone(), folder: String::new(), detected: false })
+                .collect()
+        };
+        let config = &self.config;
+        Plan {
+            setup: given(config.setup.as_slice()),
+            build: given(config.build.as_slice()),
+            suite: given(&config.suite),
+            lint: given(config.lint.as_slice()),
+        }
+    }
+
+    /// `label` starts the names of its logs.
+    pub fn stand(&self, id: Option<HypothesisId>, label: &str, files: &[RepoPath], cancel: &Cancel) -> Stand<'_> {
+        let (plan, label, cancel) = (self.plan(files), label.to_owned(), cancel.clone());
+        Stand { lab: self, plan, broken_build: None, tree: None, at: None, id, label, cancel }
+    }
+
+    /// Runs the set-up commands that have not yet run in `tree`. The user's own must succeed.
+    pub fn set_up(&self, tree: &mut Tree, plan: &Plan) -> Result<()> {
+        for step in &plan.setup {
+            if !tree.set_up.insert(step.to_string()) {
+                continue;
+            }
+            let (ran, log) = plain(&tree.site, step, self.config.preflight_timeout)?;
+            self.keep_log("setup", &log)?;
+            tree.keep_strays()?;
+            if !ran.ended.success() {
+                let problem = format!("the set-up `{step}` {}", ran.ended);
+                if !step.detected {
+                    tree.set_up.clear();
+                    let hint = "correct --setup, or raise `preflight_max_minutes` if it needs longer";
+                    return Err(Error::new(format!("{problem}\n{}", text::last_lines(&ran.output, 15))).hint(hint));
+                }
+                self.note(format!("{problem}; if tests then lack something, give --setup"))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Builds, and runs a landed fix's test, in the user's checkout. The inner error is the output of a failure.
+    pub fn recheck(&self, fix: &Candidate) -> Result<Result<(), String>> {
+        let site = self.workspace.checkout_site()?;
+        let build = self.build(&site, &self.plan(&fix.files), "checkout")?;
+        let (run, log) = runner::run(&site, &command_at(&fix.test_command, &site), "", self.config.test_timeout)?;
+        self.keep_log("checkout-test", &log)?;
+        Ok(if run.shows_passing(&fix.tests) { Ok(()) } else { Err(build.unwrap_or_default() + &run.output) })
+    }
+
+    /// Every package is built, even if another fails. Returns the output of the first that does.
+    fn build(&self, site: &Site, plan: &Plan, label: &str) -> Result<Option<String>> {
+        let mut broken = None;
+        for step in &plan.build {
+            let (ran, log) = plain(site, step, self.config.suite_timeout)?;
+            if !ran.ended.success() {
+                self.keep_log(&format!("{label}-build"), &log)?;
+                broken.get_or_insert(format!("{}\n`{step}` {}\n", ran.output.trim_end(), ran.ended));
+            }
+        }
+        Ok(broken)
+    }
+
+    /// Says that a result changed on being repeated; if others ran beside the first, nothing overlaps from now on.
+    pub(super) fn blame_sharing(&self, crowded: bool) -> Result<Finding> {
+        if !crowded {
+            return Ok(Check::Repeat.note("a check failed once and passed when repeated, so some test is flaky"));
+        }
+        self.traffic.degrade();
+        let text = "a result changed when repeated with nothing else running, so the tests share something, such as a \
+            database or a port; pdebug went on one process at a time, as `degraded_mode: true` does from the start";
+        if let Some(session) = self.session.filter(|session| !session.view(|state| state.degraded)) {
+            session.append(Event::Degraded)?;
+        }
+        self.note(text)?;
+        Ok(Check::Repeat.note("a result changed when repeated with nothing else running; the repeat counts"))
+    }
+
+    pub fn note(&self, text: impl Into<String>) -> Result<()> {
+        self.session.map_or(Ok(()), |session| session.note(text))
+    }
+
+    pub(super) fn keep_log(&self, name: &str, log: &Log) -> Result<()> {
+        let name = format!("{:03}-{name}", self.logs.fetch_add(1, Ordering::Relaxed) + 1);
+        self.session.map_or(Ok(()), |session| session.keep_log(&name, log))
+    }
+
+    pub(super) fn title(&self) -> String {
+        self.session.map(|session| session.record.name()).unwrap_or_default()
+    }
+}
+
+impl Stand<'_> {
+    /// Moves to a clean, built checkout of `commit`, unless it is there already.
+    pub fn go(&mut self, commit: &CommitId) -> Result<()> {
+        if self.at.as_ref() == Some(commit) {
+            return Ok(());
+        }
+        self.cancel.check()?;
+        self.at = None;
+        let tree = match &mut self.tree {
+            Some(tree) => tree.go(commit).map(|()| tree)?,
+            none => none.insert(self.lab.workspace.lease(commit)?),
+        };
+        tree.site.cancel = self.cancel.clone();
+        self.lab.set_up(tree, &self.plan)?;
+        self.broken_build = self.lab.build(&tree.site, &self.plan, &self.label)?;
+        self.at = Some(commit.clone());
+        Ok(())
+    }
+
+    /// Makes the next [`Self::go`] start afresh, even at the same commit.
+    pub fn soil(&mut self) {
+        self.at = None;
+    }
+
+    pub fn tree(&self) -> Result<&Tree> {
+        self.tree.as_deref().ok_or_else(|| Error::new("no commit is checked out for the test"))
+    }
+
+    /// Runs a fix's test command, or the reproducer, at `commit`. `stage` names it in the logs.
+    pub fn test(&mut self, commit: &CommitId, stage: &str, command: &str) -> Result<TestRun> {
+        self.go(commit)?;
+        let command = command_at(command, &self.tree()?.site);
+        self.run(commit, stage, &Step { command, folder: String::new(), detected: false }, self.lab.config.test_timeout)
+    }
+
+    pub fn run(&mut self, commit: &CommitId, stage: &str, step: &Step, limit: Duration) -> Result<TestRun> {
+        if let Some(session) = self.lab.session {
+            session.observer().activity(self.id, &format!("{stage}: {step}"));
+        }
+        self.go(commit)?;
+        let (run, log) = runner::run(&self.tree()?.site, &step.command, &step.folder, limit)?;
+        self.lab.keep_log(&format!("{}-{}", self.label, stage.replace(' ', "-")), &log)?;
+        Ok(run)
+    }
+
+    /// Whether a fix's tests pass at `commit`. The inner error is the output of a failure.
+    pub fn passes(&mut self, commit: &CommitId, fix: &Candidate) -> Result<Result<(), String>> {
+        let run = self.test(commit, "test", &fix.test_command)?;
+        Ok(if run.shows_passing(&fix.tests) { Ok(()) } else { Err(run.output) })
+    }
+}
+
+impl std::fmt::Display for Step {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let command = secrets::mask(&self.command);
+        if self.folder.is_empty() {
+            f.write_str(&command)
+        } else {
+            write!(f, "cd {} && {command}", text::quote(&self.folder))
+        }
+    }
+}
+
+fn plain(site: &Site, step: &Step, limit: Duration) -> Result<(TestRun, Log)> {
+    let finished = site.shell(&step.command, &step.folder).timeout(limit).run()?;
+    Ok((TestRun::opaque(finished.ended, finished.log.tail()), finished.log))
+}
+
+/// A candidate's command as it runs at `site`.
+fn command_at(command: &str, site: &Site) -> String {
+    let root = site.root.to_string_lossy();
+    let mut placed = String::new();
+    for (number, piece) in secrets::unmask(command).split(TREE).enumerate() {
+        if number > 0 {
+            // The investigator's path may have needed no quotes where this one does.
+            let quoted = shlex::split(&placed).is_none();
+            placed += &if quoted { root.to_string() } else { text::quote(&root) };
+        }
+        placed += piece;
+    }
+    placed
+}

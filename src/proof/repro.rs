@@ -1,0 +1,94 @@
+//! The user's own reproducer: it must fail on base, and a fix must make it pass.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::red_green::patience;
+use super::{Claim, Lab, Stand};
+use crate::model::testing::Ended;
+use crate::model::{Check, Error, Finding, RepoPath, Result, secrets, text};
+use crate::process::Cancel;
+
+/// Runs the reproducer on base, and returns the end of its output.
+pub fn reproduce(lab: &Lab) -> Result<Option<String>> {
+    let Some(repro) = &lab.config.repro else { return Ok(None) };
+    let run = lab.stand(None, "base", &[], &Cancel::default()).test(&lab.base, "repro", repro)?;
+    let output = text::last_lines(&run.output, 60);
+    match run.ended {
+        Ended::Code(0) if !lab.config.flaky => Err(Error::new(
+            "the --repro command passes on base, so it does not show the bug",
+        )
+        .hint("give a command that exits non-zero while the bug is there, or add --flaky if it fails only sometimes")),
+        Ended::Code(126 | 127) => Err(Error::new(format!("the --repro command cannot start in a worktree:\n{output}"))
+            .hint("commit the files that it needs, or add --include-uncommitted")),
+        _ => Ok(Some(output)),
+    }
+}
+
+pub(super) fn check(stand: &mut Stand, claim: &Claim) -> Result<Vec<Finding>> {
+    let lab = stand.lab;
+    let Some(repro) = &lab.config.repro else { return Ok(Vec::new()) };
+    let shown = secrets::mask(repro);
+    let (failures, runs) = if lab.config.flaky { rate_at_base(stand, repro)? } else { (1, 1) };
+    let mut passes = 0;
+    while passes == 0 || lab.config.flaky && failures > 0 && super::colour::chance(failures, runs, passes) >= 0.01 {
+        let run = stand.test(&claim.candidate.commit, "repro", repro)?;
+        if !run.ended.success() {
+            let why = format!("with the fix, the user's reproducer `{shown}` still fails: it {}", run.ended);
+            return Ok(vec![Check::Repro.rejected(why).showing(&run.output)]);
+        }
+        passes += 1;
+    }
+    let mut findings = vec![match failures {
+        0 => Check::Repro
+            .review(format!("the user's reproducer never failed in {runs} runs on base, so its pass shows nothing")),
+        _ => Check::Repro.passed(format!("the user's reproducer `{shown}` passes")),
+    }];
+    if let Some(script) = claim.candidate.files.iter().find(|file| is_script_of(repro, file)) {
+        findings.push(Check::Repro.review(format!("the fix edits {script}, which is the user's reproducer")));
+    } else if !claim.parts.test_files.is_empty() {
+        let run = stand.test(&claim.parts.source, "repro with old tests", repro)?;
+        let why = "the user's reproducer passes only with the fix's changes to tests or runner settings";
+        findings.extend((!run.ended.success()).then(|| Check::Repro.review(why).showing(&run.output)));
+    }
+    Ok(findings)
+}
+
+/// Failures and runs on base: enough failures that as many passes on the candidate would be significant.
+fn rate_at_base(stand: &mut Stand, repro: &str) -> Result<(usize, usize)> {
+    let (mut failures, mut runs, mut streak) = (0, 0, 0);
+    while failures < 5 && streak < patience(true) {
+        let failed = !stand.test(&stand.lab.base, "repro at base", repro)?.ended.success();
+        (failures, runs, streak) = (failures + usize::from(failed), runs + 1, if failed { 0 } else { streak + 1 });
+    }
+    Ok((if failures < 3 { 0 } else { failures }, runs))
+}
+
+/// Whether `command` executes `file`, as opposed to compiling or checking it.
+fn is_script_of(command: &str, file: &RepoPath) -> bool {
+    static INTERPRETER: LazyLock<Regex> = crate::pattern!(
+        r"(^|/)((ba|da|z)?sh|python[\d.]*|node|tsx|deno|bun|ruby|perl|php|run|source|\.|&&|\|\||;|\|)$|;$"
+    );
+    let words = shlex::split(command).unwrap_or_default();
+    let words: Vec<&str> =
+        words.iter().map(String::as_str).filter(|word| !word.starts_with('-') && !word.contains('=')).collect();
+    let befores = ["sh"].into_iter().chain(words.iter().copied());
+    befores.zip(&words).any(|(before, word)| {
+        let make = *word == "make" && file.as_str() == "Makefile";
+        make || word.trim_start_matches("./") == file.as_str()
+            && (INTERPRETER.is_match(before) || word.starts_with("./") && before.starts_with(char::is_numeric))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_script_that_is_run_differs_from_a_file_that_is_compiled() {
+        let runs = |command, file: &str| is_script_of(command, &file.parse().unwrap());
+        assert!(runs("./repro.sh", "repro.sh") && runs("A=1 timeout 5 python3 -u x/r.py in", "x/r.py"));
+        assert!(!runs("gcc -c main.c", "main.c") && !runs("python3 -m mypy app.py", "app.py"));
+    }
+}

@@ -1,0 +1,52 @@
+//! The result of a run as scripts read it.
+
+use serde_json::{Value, json};
+
+use crate::model::investigation::Investigation;
+use crate::model::{Outcome, State};
+use crate::session::Record;
+
+pub fn result_json(state: &State, record: &Record) -> Value {
+    let waiting = state.wait.as_ref().filter(|_| state.outcome == Some(Outcome::Waiting));
+    let next = super::advice::next_step(state);
+    json!({
+        "session_id": state.start.id,
+        "session_dir": record.dir.to_string_lossy(),
+        "base_sha": state.start.base,
+        "pre_apply_sha": state.pre_apply,
+        "outcome": state.outcome,
+        "applied": state.applied(),
+        "hypotheses": state.ranked().into_iter().map(|it| hypothesis(state, it)).collect::<Vec<_>>(),
+        "tasks": waiting.map_or(&[][..], |wait| &wait.tasks),
+        "rounds": state.round,
+        "matrix": state.matrix,
+        "decision": state.decision,
+        "landing_failure": state.landing_failure.as_ref().map(|(reason, output)| json!({"reason": reason, "output": output})),
+        "usage": state.usage,
+        "notes": state.notes,
+        "recommendation": next.advice,
+        "next": next.commands,
+        "error": state.error,
+    })
+}
+
+fn hypothesis(state: &State, it: &Investigation) -> Value {
+    let part = |(reason, points)| json!({"reason": reason, "points": points});
+    json!({
+        "id": it.id,
+        "mechanism": it.hypothesis.mechanism,
+        "status": it.status(),
+        "verdict": it.verdict(),
+        "confidence": state.confidence(it),
+        "severity": it.severity(),
+        "reasons": it.reasons(),
+        "notes": it.notes(),
+        "round": it.round,
+        "agent": it.agent,
+        "claim": it.report().map(|report| &report.claim),
+        "failure": it.failure().map(|failure| failure.kind),
+        "confidence_breakdown": state.confidence_parts(it).into_iter().map(part).collect::<Vec<_>>(),
+        "checks": it.findings(),
+        "usage": it.usage,
+    })
+}

@@ -1,0 +1,81 @@
+//! Choosing what to land, and asking the arbitrator only when the tests cannot say.
+
+use super::Run;
+use crate::agent::malformed;
+use crate::arbiter::{self, Settled};
+use crate::model::arbitration::Decision;
+use crate::model::event::Role;
+use crate::model::{Check, Event, HypothesisId, Result, Verdict, text, yaml};
+use crate::process::Cancel;
+
+impl Run<'_> {
+    /// For a run with at least one proven fix.
+    pub(super) fn decide(&self) -> Result<()> {
+        let state = self.state();
+        let proven = state.with_verdict(Verdict::Proven);
+        let ids: Vec<_> = proven.iter().map(|it| it.id).collect();
+        if let [only] = ids[..] {
+            return self
+                .session
+                .append(Event::Decided { decision: Decision::select(ids, format!("Only {only} is proven.")) });
+        }
+        let entrants = arbiter::entrants(self.lab, &proven)?;
+        let matrix = state.matrix.clone().map_or_else(|| arbiter::cross_test(self.lab, &entrants), Ok)?;
+        if state.matrix.is_none() {
+            self.session.append(Event::CrossTested { matrix: matrix.clone() })?;
+        }
+        let rivals: Vec<_> = entrants.into_iter().map(|entrant| entrant.rival).collect();
+        let together = |decision: &Decision| {
+            let fixes: Vec<_> =
+                decision.selected_hypotheses.iter().filter_map(|id| state.get(*id)?.candidate()).collect();
+            arbiter::work_together(self.lab, &fixes)
+        };
+        // A host that holds the arbitrator's task has it in a tree which another trial would take.
+        let asked = self.with_the_host().iter().any(|task| task.role == Role::Arbitrate);
+        let decision = match arbiter::settle(&rivals, &matrix) {
+            Settled::Decided(decision) => decision,
+            Settled::Merge(decision) if !asked && together(&decision)? => decision,
+            _ => self.arbitrate(&ids)?,
+        };
+        self.session.append(Event::Decided { decision })
+    }
+
+    fn arbitrate(&self, proven: &[HypothesisId]) -> Result<Decision> {
+        let open = |why: String| Decision::select(Vec::new(), format!("The tests do not settle it, and {why}."));
+        if !self.within_budget()? {
+            return Ok(open("--max-cost leaves nothing for an arbitrator".into()));
+        }
+        let answer = self.consult(Role::Arbitrate)?;
+        let admitted =
+            answer.and_then(|text| yaml::parse(&text).and_then(|it| arbiter::admit(it, proven)).map_err(malformed));
+        Ok(admitted.unwrap_or_else(|failure| open(format!("the arbitrator gave no valid answer: {}", failure.message))))
+    }
+
+    /// Fixes that each leave the user's reproducer red, and together turn it green, go to the user for review.
+    pub(super) fn combine_for_the_repro(&self) -> Result<()> {
+        let (state, lab) = (self.state(), self.lab);
+        let partial = state.investigations.iter().filter_map(|it| Some((it.id, it.proof.as_ref()?, it.candidate()?)));
+        let partial: Vec<_> = partial.filter(|(_, proof, _)| proof.lacks_only_the_repro()).collect();
+        let Some(repro) = lab.config.repro.as_ref().filter(|_| partial.len() > 1) else { return Ok(()) };
+        let pairs = (0..partial.len()).flat_map(|a| (a + 1..partial.len()).map(move |b| vec![a, b]));
+        let everyone = (partial.len() > 2).then(|| (0..partial.len()).collect());
+        for group in pairs.chain(everyone) {
+            let group: Vec<_> = group.into_iter().map(|at| partial[at]).collect();
+            let Some(merged) = arbiter::stack(lab, group.iter().map(|(_, _, fix)| &fix.commit))? else { continue };
+            let files: Vec<_> = group.iter().flat_map(|(_, _, fix)| fix.files.clone()).collect();
+            if !lab.stand(None, "together", &files, &Cancel::default()).test(&merged, "repro", repro)?.ended.success() {
+                continue;
+            }
+            let ids: Vec<_> = group.iter().map(|(id, _, _)| *id).collect();
+            let why = format!("the user's reproducer passes only with {} together", text::join(&ids, " and "));
+            for (id, proof, _) in group {
+                let mut proof = proof.clone();
+                proof.findings.retain(|finding| finding.check != Check::Repro);
+                proof.findings.push(Check::Repro.review(&why));
+                self.session.append(Event::Proved { id, proof })?;
+            }
+            return self.session.append(Event::Combined { ids });
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,84 @@
+//! What happens whatever happened: saving work, removing worktrees, restoring the stash, and sealing the record.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use super::Ending;
+use super::prepare::stash_label;
+use crate::git::Repo;
+use crate::model::{Error, Event, Exit, Outcome, Result, text};
+use crate::process::received_signal;
+use crate::proof::{Lab, candidate};
+use crate::render;
+use crate::session::Session;
+use crate::workspace::Workspace;
+
+/// Does `work` in the run's workspace, cleans up, and records how it ended.
+pub fn within(repo: &Repo, session: &Session, work: impl FnOnce(&Lab) -> Result<Outcome>) -> Result<Ending> {
+    let start = session.view(|state| state.start.clone());
+    let workspace = Workspace::open(repo, &start.config, start.id.as_str())?;
+    let lab = Lab::new(&workspace, start.config, start.base, session.record.bug()?, Some(session))?;
+    let crashed =
+        |_| Err(Error::new("pdebug hit a bug of its own").hint("please report it; `pdebug resume` tries again"));
+    let result = catch_unwind(AssertUnwindSafe(|| work(&lab))).unwrap_or_else(crashed);
+    if result.as_ref().is_err_and(|error| error.exit == Exit::Waiting) {
+        return seal(session);
+    }
+    session.observer().activity(None, "cleaning up");
+    let (saved, restored) = (salvage(&lab, session), restore_stash(repo, session));
+    if let Err(error) = saved {
+        session.note(format!(
+            "some worktrees are left in {}: {error}; `pdebug clean` tries again",
+            workspace.root.display()
+        ))?;
+    }
+    let (event, error) = match (result.and_then(|outcome| restored.map(|()| outcome)), received_signal()) {
+        (Ok(outcome), _) => (Event::Finished { outcome }, None),
+        (Err(_), Some(signal)) => (Event::Interrupted { signal }, None),
+        (Err(error), None) => (Event::Failed { error: error.masked() }, Some(error)),
+    };
+    // If the record cannot be written either, the first fault is the one to report.
+    session.append(event).and_then(|()| seal(session)).map_err(|later| error.unwrap_or(later))
+}
+
+/// Saves the work of investigators that never handed in, and only then removes the worktrees.
+pub fn salvage(lab: &Lab, session: &Session) -> Result<()> {
+    let state = session.state();
+    for it in &state.investigations {
+        let unsaved = it.handed_in.is_none() || it.was_cut_short();
+        let Some(tree) = unsaved.then(|| lab.workspace.adopt(&it.id.to_string())).flatten() else { continue };
+        if let Some(commit) = candidate::collect(lab.repo, &lab.base, &tree, None)?.commit() {
+            let since = it.started.unwrap_or(state.started).strftime("%d-%H%M%S");
+            session.write(&format!("{}.unfinished-{since}.patch", it.id), &lab.repo.git.patch(&lab.base, commit)?)?;
+        }
+    }
+    lab.workspace.remove()
+}
+
+pub fn restore_stash(repo: &Repo, session: &Session) -> Result<()> {
+    let (start, recorded) = session.view(|state| (state.start.clone(), state.stash.is_some()));
+    if !start.config.stash {
+        return Ok(());
+    }
+    let _lock = repo.lock_checkout()?;
+    let Some(stash) = repo.find_stash(&stash_label(&start.id))? else {
+        return if recorded { session.append(Event::Unstashed { restored: true }) } else { Ok(()) };
+    };
+    let restored =
+        if repo.branch()? == start.branch { repo.unstash(&stash) } else { Err(Error::new("the branch has changed")) };
+    if let Err(error) = &restored {
+        let why = text::one_line(&error.message, 200);
+        session.note(format!(
+            "your changes are still in the stash ({why}); bring them back with `git stash apply {stash}`"
+        ))?;
+    }
+    session.append(Event::Unstashed { restored: restored.is_ok() })
+}
+
+/// Writes the readable reports and the manifest.
+pub fn seal(session: &Session) -> Result<Ending> {
+    let (state, record) = (session.state(), session.record.clone());
+    session.write("report.md", render::report(&state, &record)?.markdown().as_bytes())?;
+    session.write("TRACE.md", render::trace(&record.entries()?).markdown().as_bytes())?;
+    session.seal()?;
+    Ok(Ending { state, record })
+}

@@ -1,0 +1,29 @@
+//! What comes before any agent: evidence that pdebug gathers itself, and the stash.
+
+use super::Run;
+use crate::model::evidence::Evidence;
+use crate::model::{Event, Result, SessionId};
+use crate::proof;
+
+/// By this a stash is found even if pdebug was killed before it could record it.
+pub(super) fn stash_label(id: &SessionId) -> String {
+    format!("set aside by pdebug {id}.")
+}
+
+impl Run<'_> {
+    pub(super) fn prepare(&self) -> Result<()> {
+        let (state, repo) = (self.state(), self.lab.repo);
+        if state.evidence.is_none() {
+            let evidence = Evidence { repro_output: proof::reproduce(self.lab)? };
+            self.session.append(Event::Prepared { evidence: Box::new(evidence) })?;
+        }
+        let label = stash_label(&state.start.id);
+        // Only what the user had when they asked for it is stashed, never the work of the days since.
+        if state.config().stash && state.round == 0 && state.stash.is_none() && repo.find_stash(&label)?.is_none() {
+            let _lock = repo.lock_checkout()?;
+            repo.stash(&label)?;
+            repo.find_stash(&label)?.map(|stash| self.session.append(Event::Stashed { stash })).transpose()?;
+        }
+        Ok(())
+    }
+}

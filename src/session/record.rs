@@ -1,0 +1,85 @@
+//! Reading one kept record.
+
+use std::fs::{File, TryLockError};
+use std::path::PathBuf;
+
+use super::journal;
+use crate::git::Git;
+use crate::model::event::Entry;
+use crate::model::{Context, Error, HypothesisId, Outcome, Result, State, text};
+use crate::process::read_capped;
+
+pub const JOURNAL: &str = "journal.jsonl";
+pub const BASE: &str = "base.txt";
+pub const BUG: &str = "bug.txt";
+pub const BUNDLE: &str = "commits.bundle";
+
+pub fn report_file(id: HypothesisId) -> String {
+    format!("{id}.report.yaml")
+}
+
+pub fn patch_file(id: HypothesisId) -> String {
+    format!("{id}.patch")
+}
+
+#[derive(Clone, Debug)]
+pub struct Record {
+    pub dir: PathBuf,
+}
+
+impl Record {
+    pub fn name(&self) -> String {
+        self.dir.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// One of its files, if it is there.
+    pub fn read(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        let path = self.dir.join(name);
+        read_capped(&path, 1024 * text::MIB).context(format_args!("cannot read {}", path.display()))
+    }
+
+    pub fn bug(&self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.read(BUG)?.unwrap_or_default()).into_owned())
+    }
+
+    pub fn entries(&self) -> Result<Vec<Entry>> {
+        let bytes = self.read(JOURNAL)?.ok_or_else(|| self.unreadable("there is none"))?;
+        journal::parse(&bytes).map_err(|why| self.unreadable(&why))
+    }
+
+    /// The fold of the journal. A run that was killed before it could say so is interrupted.
+    pub fn state(&self) -> Result<State> {
+        let live = self.is_live();
+        let mut state = State::fold(self.entries()?).ok_or_else(|| self.unreadable("it has no start"))?;
+        if state.outcome.is_none() && !live {
+            state.outcome = Some(Outcome::Interrupted);
+        }
+        Ok(state)
+    }
+
+    /// Whether a pdebug is working on it now.
+    pub fn is_live(&self) -> bool {
+        let journal = self.dir.join(JOURNAL);
+        let held = |file: File| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
+        journal.is_file() && File::open(journal).is_ok_and(held)
+    }
+
+    /// Brings the run's commits back from the bundle, if git no longer has them all.
+    pub fn restore_commits(&self, git: &Git, state: &State) -> Result<()> {
+        for (_, commit) in state.commits() {
+            if git.resolve(commit.as_str())?.is_none() {
+                let hint = format!("the fixes are also kept as patches in {}", self.dir.display());
+                return git.unbundle(&self.dir.join(BUNDLE)).map_err(|error| error.hint(hint));
+            }
+        }
+        Ok(())
+    }
+
+    fn unreadable(&self, why: &str) -> Error {
+        Error::new(format!("cannot read the journal of {}: {why}", self.name())).hint(format!(
+            "its reports and patches are in {}; `pdebug audit {}` checks them",
+            self.dir.display(),
+            self.name()
+        ))
+    }
+}

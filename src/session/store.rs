@@ -1,0 +1,107 @@
+//! All the records of one checkout.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use jiff::{Timestamp, ZonedDateTime};
+
+use super::journal::Journal;
+use super::{BASE, BUG, JOURNAL, Record, Session};
+use crate::git::Repo;
+use crate::model::event::Start;
+use crate::model::{Context, Error, Event, Observer, Result, SessionId, State};
+use crate::process::remove_all;
+
+pub struct Store<'a> {
+    repo: &'a Repo,
+    dir: PathBuf,
+}
+
+impl<'a> Store<'a> {
+    pub fn of(repo: &'a Repo) -> Self {
+        Self { repo, dir: repo.root.join(".claude/debug-sessions") }
+    }
+
+    /// Every record with a journal, newest first.
+    pub fn all(&self) -> Vec<Record> {
+        let folders = fs::read_dir(&self.dir).into_iter().flatten().flatten();
+        let mut records: Vec<_> = folders.map(|folder| Record { dir: folder.path() }).collect();
+        records.retain(|record| record.dir.join(JOURNAL).metadata().is_ok_and(|journal| journal.len() > 0));
+        // The suffix of a taken id is a number: `-10` comes after `-9`.
+        records.sort_by_cached_key(|record| {
+            let numbers = record.name().split('-').map(|part| part.parse().unwrap_or(0)).collect::<Vec<u64>>();
+            std::cmp::Reverse(numbers)
+        });
+        records
+    }
+
+    pub fn get(&self, id: &str) -> Result<Record> {
+        let dir = id.parse::<SessionId>().ok().map(|id| self.dir.join(id.as_str())).filter(|dir| dir.is_dir());
+        let unknown = || Error::new(format!("there is no session `{id}`")).hint("`pdebug list` shows the sessions");
+        dir.map(|dir| Record { dir }).ok_or_else(unknown)
+    }
+
+    /// The record `id`, or else the newest that `suits`, which `what` describes.
+    pub fn find(&self, id: Option<&str>, what: &str, suits: impl Fn(&State) -> bool) -> Result<Record> {
+        if let Some(id) = id {
+            return self.get(id);
+        }
+        let found = self.all().into_iter().find(|record| record.state().is_ok_and(|state| suits(&state)));
+        let hint = "`pdebug list` shows the sessions, and `pdebug run \"the bug\"` starts one";
+        found.ok_or_else(|| Error::new(format!("there is no {what}")).hint(hint))
+    }
+
+    /// Opens a new record under an id that no other run has.
+    pub fn create(
+        &self,
+        bug: &str,
+        start: impl FnOnce(SessionId) -> Start,
+        observer: Arc<dyn Observer>,
+    ) -> Result<Session> {
+        let (id, record) = self.claim()?;
+        let start = start(id);
+        let open = || {
+            let state = State::new(Timestamp::now(), start.clone());
+            let session = Session::new(record.clone(), &self.repo.git, Journal::open(&record)?, state, observer);
+            session.write(BASE, format!("{}\n", start.base).as_bytes())?;
+            session.write(BUG, bug.as_bytes())?;
+            session.append(Event::Started(Box::new(start.clone())))?;
+            Ok(session)
+        };
+        open().inspect_err(|_| self.discard(&record))
+    }
+
+    /// Removes the record of a run that was refused before it began, and the folders if it was the only one.
+    pub fn discard(&self, record: &Record) {
+        // What cannot be removed is harmless, and must not hide why the run was refused.
+        let _ = remove_all(&record.dir);
+        let only_ours = |entry: fs::DirEntry| entry.file_name() == ".gitignore";
+        if fs::read_dir(&self.dir).is_ok_and(|entries| entries.flatten().all(only_ours)) {
+            let _ = fs::remove_file(self.dir.join(".gitignore"));
+            let _ = self.dir.ancestors().take(2).try_for_each(fs::remove_dir);
+        }
+    }
+
+    fn claim(&self) -> Result<(SessionId, Record)> {
+        let attempt = format!("cannot make a record in {}", self.dir.display());
+        fs::create_dir_all(&self.dir).context(&attempt)?;
+        let ignore = self.dir.join(".gitignore");
+        if !ignore.metadata().is_ok_and(|file| file.len() > 0) {
+            fs::write(ignore, "*\n").context(&attempt)?;
+        }
+        let minute = ZonedDateTime::now().strftime("%Y%m%d-%H%M").to_string();
+        let mut number = 1;
+        loop {
+            let name = if number == 1 { minute.clone() } else { format!("{minute}-{number}") };
+            let dir = self.dir.join(&name);
+            match fs::create_dir(&dir) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
+                made => {
+                    return made.context(&attempt).and(name.parse().map_err(Error::new)).map(|id| (id, Record { dir }));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! One source's settings: the flags of `run`, which are also the keys of both files.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::ArgAction;
+
+use super::values::{dollars, duration, text, whole_number};
+use crate::model::Config;
+use crate::model::config::{Apply, MOST_ROUNDS, minutes};
+
+pub(super) const HYPOTHESES: std::ops::RangeInclusive<usize> = 2..=16;
+pub(super) const PARALLEL: std::ops::RangeInclusive<usize> = 1..=16;
+
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct Layer {
+    /// How many hypotheses to investigate, 2 to 16 [default: 3]
+    #[arg(long, value_name = "N", value_parser = whole_number(HYPOTHESES), help_heading = "Hypotheses")]
+    pub hypotheses: Option<usize>,
+    /// A theory of your own; repeat for more. None are generated unless --hypotheses asks for more
+    #[arg(long, value_name = "TEXT", value_parser = text, allow_hyphen_values = true, help_heading = "Hypotheses")]
+    pub hypothesis: Option<Vec<String>>,
+    /// A revision without the bug: pdebug bisects, and shows the agents the culprit
+    #[arg(long, value_name = "REV", value_parser = text, help_heading = "Hypotheses")]
+    pub good: Option<String>,
+    /// How many rounds to try, each learning from the earlier ones, 1 to 10 [default: 1]
+    #[arg(long, value_name = "N", value_parser = whole_number(1..=MOST_ROUNDS), help_heading = "Hypotheses")]
+    pub rounds: Option<usize>,
+
+    /// claude, codex, opencode, gemini, builtin or host; several share the hypotheses [default: the first installed]
+    #[arg(long, value_name = "NAME[,NAME]", value_delimiter = ',', value_parser = text, help_heading = "Agents")]
+    pub agent: Option<Vec<String>>,
+    /// A shell command to run as the agent
+    #[arg(long, value_name = "CMD", value_parser = text, conflicts_with = "agent", help_heading = "Agents")]
+    pub agent_command: Option<String>,
+    /// The model that the agent should use
+    #[arg(long, value_parser = text, help_heading = "Agents")]
+    pub model: Option<String>,
+    /// How many agents may work at once, 1 to 16 [default: 4]
+    #[arg(long, value_name = "N", value_parser = whole_number(PARALLEL), help_heading = "Agents")]
+    pub max_parallel: Option<usize>,
+    /// The hard limit for each agent, such as 90s or 5m [default: three times its time budget, 15m]
+    #[arg(long, value_name = "DUR", value_parser = duration, help_heading = "Agents")]
+    pub timeout: Option<Duration>,
+    /// End the other agents once one fix is proven
+    #[arg(long, action = ArgAction::Set, num_args = 0, default_missing_value = "true", help_heading = "Agents")]
+    pub first: Option<bool>,
+    /// Stop the agents once they have cost this much, and report what there is
+    #[arg(long, value_name = "USD", value_parser = dollars, help_heading = "Agents")]
+    pub max_cost: Option<f64>,
+
+    /// Your own reproducer: it fails now, and a fix must make it pass
+    #[arg(long, value_name = "CMD", value_parser = text, help_heading = "Proof")]
+    pub repro: Option<String>,
+    /// The test suite; repeat for more [default: detected]
+    #[arg(long, value_name = "CMD", value_parser = text, help_heading = "Proof")]
+    pub suite: Option<Vec<String>>,
+    /// Prepares a new worktree [default: detected]
+    #[arg(long, value_name = "CMD", value_parser = text, help_heading = "Proof")]
+    pub setup: Option<String>,
+    /// Runs after every change of tree, before any test [default: detected]
+    #[arg(long, value_name = "CMD", value_parser = text, help_heading = "Proof")]
+    pub build: Option<String>,
+    /// A check that a fix must not make worse
+    #[arg(long, value_name = "CMD", value_parser = text, help_heading = "Proof")]
+    pub lint: Option<String>,
+    /// The bug shows only sometimes: repeat tests until the difference is significant
+    #[arg(long, action = ArgAction::Set, num_args = 0, default_missing_value = "true", help_heading = "Proof")]
+    pub flaky: Option<bool>,
+    /// The limit for one run of a fix's test or of the reproducer [default: 10m]
+    #[arg(long, value_name = "DUR", value_parser = duration, help_heading = "Proof")]
+    pub test_timeout: Option<Duration>,
+    /// The limit for one run of the suite, the build or the linter [default: 60m]
+    #[arg(long, value_name = "DUR", value_parser = duration, help_heading = "Proof")]
+    pub suite_timeout: Option<Duration>,
+
+    /// Whether a proven fix lands [default: auto]
+    #[arg(long, value_name = "WHEN", help_heading = "Your checkout")]
+    pub apply: Option<Apply>,
+    /// Stash uncommitted changes for the run, and restore them after it
+    #[arg(long, action = ArgAction::Set, num_args = 0, default_missing_value = "true", help_heading = "Your checkout")]
+    pub stash: Option<bool>,
+    /// Debug the working tree as it is, and deliver the fix as an uncommitted edit
+    #[arg(long, action = ArgAction::Set, num_args = 0, default_missing_value = "true", conflicts_with = "stash",
+        help_heading = "Your checkout")]
+    pub include_uncommitted: Option<bool>,
+
+    #[arg(skip)]
+    pub time_budget_minutes: Option<usize>,
+    #[arg(skip)]
+    pub preflight_max_minutes: Option<usize>,
+    #[arg(skip)]
+    pub degraded_mode: Option<bool>,
+    #[arg(skip)]
+    pub worktree_root: Option<PathBuf>,
+    #[arg(skip)]
+    pub env_file: Option<PathBuf>,
+}
+
+impl Layer {
+    /// These settings, and `weaker`'s where these are silent.
+    pub(super) fn over(self, mut weaker: Self) -> Self {
+        // Each pair is two answers to one question, so the stronger source answers it alone.
+        if self.agent.is_some() || self.agent_command.is_some() {
+            (weaker.agent, weaker.agent_command) = (None, None);
+        }
+        if self.stash == Some(true) || self.include_uncommitted == Some(true) {
+            (weaker.stash, weaker.include_uncommitted) = (None, None);
+        }
+        macro_rules! merged {
+            ($($field:ident)*) => { Self { $($field: self.$field.or(weaker.$field)),* } };
+        }
+        merged!(hypotheses hypothesis good rounds agent agent_command model max_parallel timeout first max_cost repro
+            suite setup build lint flaky test_timeout suite_timeout apply stash include_uncommitted time_budget_minutes
+            preflight_max_minutes degraded_mode worktree_root env_file)
+    }
+
+    /// The settings that follow from these flags, the files' settings and the defaults.
+    pub(super) fn resolve(self, files: Self) -> Config {
+        let asked_for = self.hypotheses.unwrap_or(0);
+        let (all, default) = (self.over(files), Config::default());
+        let given = all.hypothesis.unwrap_or_default();
+        let budget_minutes = all.time_budget_minutes.map_or(default.budget_minutes, |count| count as u64);
+        Config {
+            hypothesis_count: all.hypotheses.unwrap_or(default.hypothesis_count),
+            generate: given.is_empty() || asked_for > given.len(),
+            given,
+            agents: all.agent.unwrap_or_default(),
+            agent_command: all.agent_command,
+            model: all.model,
+            max_parallel: all.max_parallel.unwrap_or(default.max_parallel),
+            budget_minutes,
+            timeout: all.timeout.unwrap_or(minutes(3 * budget_minutes)),
+            test_timeout: all.test_timeout.unwrap_or(default.test_timeout),
+            suite_timeout: all.suite_timeout.unwrap_or(default.suite_timeout),
+            preflight_timeout: all.preflight_max_minutes.map_or(default.preflight_timeout, |it| minutes(it as u64)),
+            degraded: all.degraded_mode.unwrap_or_default(),
+            repro: all.repro,
+            suite: all.suite.unwrap_or_default(),
+            setup: all.setup,
+            build: all.build,
+            lint: all.lint,
+            good: all.good,
+            flaky: all.flaky.unwrap_or_default(),
+            rounds: all.rounds.unwrap_or(default.rounds),
+            first: all.first.unwrap_or_default(),
+            max_cost: all.max_cost,
+            apply: all.apply.unwrap_or(default.apply),
+            stash: all.stash.unwrap_or_default(),
+            include_uncommitted: all.include_uncommitted.unwrap_or_default(),
+            worktree_root: all.worktree_root,
+            env_file: all.env_file,
+        }
+    }
+}

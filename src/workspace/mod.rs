@@ -1,0 +1,176 @@
+//! A run's worktrees: where they live, the pool that reuses them, and their removal.
+
+mod tree;
+
+pub use tree::Tree;
+
+use std::ffi::OsString;
+use std::fs::{DirBuilder, File};
+use std::ops::{Deref, DerefMut};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use sha2::{Digest, Sha256};
+
+use crate::git::{Repo, TreeId};
+use crate::model::{CommitId, Config, Context, Error, Result, locked};
+use crate::process::{Cancel, Confinement, Site, remove_all};
+use crate::settings::variables;
+
+pub struct Workspace {
+    pub repo: Repo,
+    /// Holds one folder, a slot, for each worktree.
+    pub root: PathBuf,
+    variables: Vec<(String, String)>,
+    idle: Mutex<Vec<Tree>>,
+    spares: AtomicUsize,
+    _lock: Option<File>,
+}
+
+/// A tree from the pool, to which it returns when dropped.
+pub struct Lease<'a> {
+    workspace: &'a Workspace,
+    tree: Option<Tree>,
+}
+
+impl Workspace {
+    /// The folder that holds the workspaces of all this checkout's runs. It may not exist yet.
+    pub fn home(repo: &Repo, config: &Config) -> Result<PathBuf> {
+        let hint = "set `worktree_root` to a folder outside the repository";
+        let cache = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+        let cache = cache.or_else(|| Some(std::env::home_dir()?.join(".cache"))).map(|cache| cache.join("pdebug"));
+        let root =
+            config.worktree_root.clone().or(cache).ok_or_else(|| Error::new("there is no home folder").hint(hint))?;
+        let root = resolved(&root);
+        if root.starts_with(&repo.root) || root.starts_with(&repo.common_dir) {
+            return Err(Error::new(format!("worktree_root {} is inside the repository", root.display())).hint(hint));
+        }
+        Ok(root.join(&hex::encode(Sha256::digest(repo.root.as_os_str().as_encoded_bytes()))[..10]))
+    }
+
+    /// The workspace called `name`, with whatever an earlier process left in it. Nothing is made until it is needed.
+    pub fn open(repo: &Repo, config: &Config, name: &str) -> Result<Self> {
+        Ok(Self {
+            repo: repo.clone(),
+            root: Self::home(repo, config)?.join(name),
+            variables: variables::load(config.env_file.as_deref())?,
+            idle: Mutex::default(),
+            spares: AtomicUsize::new(0),
+            _lock: None,
+        })
+    }
+
+    /// A workspace for a command that has no record. It is locked while this process lives, so `clean` spares it.
+    pub fn scratch(repo: &Repo, config: &Config, purpose: &str) -> Result<Self> {
+        let mut workspace = Self::open(repo, config, &format!("{purpose}-{}", std::process::id()))?;
+        let held = File::open(workspace.folder("")?).and_then(|folder| folder.lock().map(|()| folder));
+        workspace._lock = Some(held.context(format_args!("cannot lock {}", workspace.root.display()))?);
+        Ok(workspace)
+    }
+
+    /// A clean tree at `commit` in its own slot, which is not the pool's until it is given to it.
+    pub fn make(&self, slot: &str, commit: &CommitId) -> Result<Tree> {
+        Tree::make(self, slot, commit).map_err(|error| match error.hint {
+            None if !error.cancelled => error.hint("check the space and permissions there, or set `worktree_root`"),
+            _ => error,
+        })
+    }
+
+    /// The tree that an earlier process left in `slot`, as it is.
+    pub fn adopt(&self, slot: &str) -> Option<Tree> {
+        Tree::adopt(self, slot)
+    }
+
+    pub fn give(&self, tree: Tree) {
+        locked(&self.idle).push(tree);
+    }
+
+    /// A clean tree at `commit`. Moving a tree is cheap, and making one is not.
+    pub fn lease(&self, commit: &CommitId) -> Result<Lease<'_>> {
+        let idle = locked(&self.idle).pop();
+        // A tree that its last user damaged beyond repair is left for the final removal.
+        let tree = match idle.and_then(|mut tree| tree.go(commit).is_ok().then_some(tree)) {
+            Some(tree) => tree,
+            None => self.make(&format!("spare{}", self.spares.fetch_add(1, Ordering::Relaxed) + 1), commit)?,
+        };
+        Ok(Lease { workspace: self, tree: Some(tree) })
+    }
+
+    /// The tree of `onto` with `commit` picked, or reverted. The inner error lists the files that conflict.
+    pub fn pick(&self, onto: &CommitId, commit: &CommitId, revert: bool) -> Result<Result<TreeId, Vec<String>>> {
+        let git = &self.repo.git;
+        let parent = git.resolve(&format!("{commit}^"))?.unwrap_or_else(|| commit.clone());
+        let (before, after) = if revert { (commit, &parent) } else { (&parent, commit) };
+        if git.tree_of(before)? == git.tree_of(onto)? {
+            return git.tree_of(after).map(Ok);
+        }
+        self.lease(onto)?.git.pick(commit, revert)
+    }
+
+    /// The checkout as a place to run a landed fix's tests: they may write in it, but not in `.git`.
+    pub fn checkout_site(&self) -> Result<Site> {
+        let repo = &self.repo;
+        let read_only = vec![repo.common_dir.clone(), repo.git_dir.clone(), repo.root.join(".git")];
+        let mut site = self.site(&repo.root, self.folder("checkout")?, Confinement { read_only, writable: Vec::new() });
+        // Bytecode is trusted by size and whole seconds, so the checkout's may be that of the unfixed code.
+        site.env.insert("PYTHONPYCACHEPREFIX".into(), Some(site.tmp.join("pycache").into()));
+        Ok(site)
+    }
+
+    /// A private folder in the workspace, made if need be.
+    pub fn folder(&self, name: impl AsRef<Path>) -> Result<PathBuf> {
+        let folder = self.root.join(name);
+        let made = DirBuilder::new().recursive(true).mode(0o700).create(&folder);
+        made.context(format_args!("cannot make {}", folder.display())).map(|()| folder)
+    }
+
+    fn site(&self, root: &Path, tmp: PathBuf, confinement: Confinement) -> Site {
+        let port = std::net::TcpListener::bind("127.0.0.1:0").and_then(|listener| listener.local_addr());
+        let port = port.ok().map(|address| ("PDEBUG_PORT".to_owned(), address.port().to_string()));
+        let env = self.variables.iter().cloned().chain(port).map(|(name, value)| (name, Some(OsString::from(value))));
+        Site { root: root.into(), tmp, env: env.collect(), confinement, cancel: Cancel::default() }
+    }
+
+    /// Removes every worktree and all else in the workspace.
+    pub fn remove(&self) -> Result<()> {
+        locked(&self.idle).clear();
+        self.repo.forget_worktrees(&self.root)?;
+        let slots: Vec<_> = std::fs::read_dir(&self.root).into_iter().flatten().flatten().collect();
+        // Whatever one of these fails to remove, the last step reports.
+        std::thread::scope(|scope| slots.iter().for_each(|slot| drop(scope.spawn(|| remove_all(&slot.path())))));
+        remove_all(&self.root).context(format_args!("cannot remove {}", self.root.display()))?;
+        // It stays while another run uses it.
+        let _ = self.root.parent().map(std::fs::remove_dir);
+        Ok(())
+    }
+}
+
+/// `path` with links and `..` resolved as far as it exists.
+fn resolved(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
+        (Some(parent), Some(name)) => resolved(parent).join(name),
+        _ => path.into(),
+    })
+}
+
+impl Deref for Lease<'_> {
+    type Target = Tree;
+
+    fn deref(&self) -> &Tree {
+        self.tree.as_ref().expect("a lease holds its tree until it is dropped")
+    }
+}
+
+impl DerefMut for Lease<'_> {
+    fn deref_mut(&mut self) -> &mut Tree {
+        self.tree.as_mut().expect("a lease holds its tree until it is dropped")
+    }
+}
+
+impl Drop for Lease<'_> {
+    fn drop(&mut self) {
+        self.tree.take().into_iter().for_each(|tree| self.workspace.give(tree));
+    }
+}
