@@ -1,0 +1,6 @@
+#!/usr/bin/env bash
+# Lints every shell script.
+# shellcheck source=scripts/lib.sh
+source "$(dirname "$0")/../lib.sh"
+
+project_files '*.sh' scripts/test .ci/run | xargs -0 shellcheck --external-sources
