@@ -1,0 +1,145 @@
+//! Landing a fix and taking it back, and reading kept runs: `apply`, `undo`, `list` and `show`.
+
+mod support;
+
+use support::almanac::{self, LEAP, LEAP_BUGGY, LEAP_FIXED, LEAP_TEST, leap_fix};
+use support::*;
+
+/// A rig with a run in which `h1` is proven but not applied and `h2` is refuted, and that run's id.
+fn proven() -> (Rig, String) {
+    let rig = Rig::new();
+    let ran = rig.agent("h1", leap_fix().committed()).agent("h2", Agent::refutes()).run(&["--apply", "never"]);
+    ran.ends(0, "proven");
+    rig.untouched();
+    (rig, ran.session_id())
+}
+
+#[test]
+fn a_proven_fix_can_be_applied_later_and_undone() {
+    let (rig, id) = proven();
+
+    rig.applied(&rig.call(&["apply", "--json", &id, "h1"]), &["h1"]);
+    assert_eq!(rig.read(LEAP), LEAP_FIXED);
+
+    rig.call(&["undo", &id]).exits(0);
+    rig.untouched();
+    assert!(!rig.repo.join(LEAP_TEST).exists());
+    assert_eq!(rig.call(&["show", "--json", &id]).json()["outcome"], "undone");
+}
+
+#[test]
+fn undo_reverts_when_the_user_has_committed_on_top() {
+    let rig = Rig::new();
+    rig.applied(&rig.agent("h1", leap_fix().committed()).run(&[]), &["h1"]);
+    let later = rig.commit(&[("README.md", "written later\n")]);
+
+    rig.call(&["undo"]).exits(0);
+
+    assert_eq!(rig.git(&["rev-parse", "HEAD^"]), later);
+    assert_eq!([rig.read(LEAP), rig.read("README.md")], [LEAP_BUGGY, "written later\n"]);
+}
+
+#[test]
+fn apply_lands_on_what_the_user_has_committed_since() {
+    let (rig, id) = proven();
+    let since = rig.commit(&[("README.md", "written since\n")]);
+
+    let ran = rig.call(&["apply", "--json", &id, "h1"]);
+
+    rig.applied(&ran, &["h1"]);
+    assert_eq!(ran.json()["pre_apply_sha"], since);
+    assert_eq!(rig.git(&["rev-parse", "HEAD^"]), since);
+}
+
+#[test]
+fn apply_changes_nothing_when_the_fix_conflicts_with_a_later_commit() {
+    let (mut rig, id) = proven();
+    rig.commit_base(&[(LEAP, "def is_leap(year):\n    return not year & 3\n")]);
+
+    rig.call(&["apply", "--json", &id, "h1"]).ends(3, "escalated").mentions(&[LEAP]);
+
+    rig.untouched();
+}
+
+#[test]
+fn there_is_nothing_to_apply_for_a_refuted_or_unknown_hypothesis_and_nothing_to_undo() {
+    let (rig, id) = proven();
+
+    rig.call(&["apply", &id, "h2"]).fails_with(&["h2"]);
+    rig.call(&["apply", &id, "h9"]).fails_with(&["h9"]);
+    rig.call(&["undo", &id]).fails_with(&[]);
+
+    rig.untouched();
+}
+
+#[test]
+fn apply_takes_a_fix_that_was_held_for_review() {
+    let rig = Rig::new();
+    let ran = rig.agent("h1", leap_fix().set("evidence", json!([])).committed()).run(&[]);
+    rig.refused(&ran, "review");
+
+    rig.applied(&rig.call(&["apply", "--json", &ran.session_id(), "h1"]), &["h1"]);
+}
+
+#[test]
+fn a_fix_that_fails_in_the_checkout_is_rolled_back_unless_the_recheck_is_skipped() {
+    let rig = Rig::new();
+    let ran = rig.agent("h1", almanac::fix_that_fails_on_landing(&rig).committed()).run(&[]);
+
+    ran.ends(3, "escalated").mentions(&["wrong in the checkout"]);
+    rig.untouched();
+    assert!(!rig.repo.join(LEAP_TEST).exists());
+
+    rig.applied(&rig.call(&["apply", "--json", "--skip-recheck", &ran.session_id(), "h1"]), &["h1"]);
+}
+
+#[test]
+fn apply_ask_without_a_terminal_leaves_the_decision_to_the_user() {
+    let rig = Rig::new();
+    rig.agent("h1", leap_fix().committed()).run(&["--apply", "ask"]).ends(3, "escalated");
+    rig.untouched();
+}
+
+#[test]
+fn list_gives_the_newest_run_first_and_show_defaults_to_it() {
+    let mut rig = Rig::new();
+    assert_eq!(rig.call(&["list", "--json"]).exits(0).json(), json!({"schema": 1, "sessions": []}));
+    rig.agent("h1", Agent::refutes());
+    let [older, newer] = ["the older bug", "the newer bug"].map(|bug| {
+        rig.bug = bug.into();
+        rig.run(&[]).exits(1).session_id()
+    });
+
+    let listed = rig.call(&["list", "--json"]).exits(0).json();
+
+    let sessions = listed["sessions"].as_array().unwrap();
+    assert_eq!(sessions.len(), 2);
+    for (session, (id, bug)) in sessions.iter().zip([(&newer, "the newer bug"), (&older, "the older bug")]) {
+        assert_eq!([&session["session_id"], &session["bug"], &session["outcome"]], [id.as_str(), bug, "no_fix"]);
+        assert!(session["started"].is_string(), "{session}");
+    }
+    rig.call(&["list"]).exits(0).mentions(&[&newer, "the newer bug", "the older bug"]);
+    assert_eq!(rig.call(&["show", "--json"]).session_id(), newer);
+}
+
+#[test]
+fn show_tells_of_every_hypothesis_and_the_next_command_in_text_and_markdown() {
+    let (rig, id) = proven();
+
+    for format in ["text", "markdown"] {
+        let shown = rig.call(&["show", &id, "--format", format]);
+        shown.exits(0).mentions(&["h1", "h2", "proven", "rule for centuries", &format!("pdebug apply {id} h1")]);
+        assert!(format == "text" || shown.stdout.starts_with('#'), "{shown}");
+    }
+}
+
+#[test]
+fn the_patch_format_goes_into_git_am() {
+    let (rig, id) = proven();
+    rig.write(rig.path("fix.patch"), &rig.call(&["show", &id, "--format", "patch"]).exits(0).stdout);
+
+    rig.git(&["am", "../fix.patch"]);
+
+    assert_eq!(rig.read(LEAP), LEAP_FIXED);
+    assert_eq!(rig.git(&["diff", "--name-only", &rig.base, "HEAD"]), format!("{LEAP}\n{LEAP_TEST}"));
+}
