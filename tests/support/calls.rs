@@ -1,10 +1,10 @@
 //! Installs scripted agents in a rig, and shows the test what they were asked and whether they still run.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{Agent, Rig, quote, wait_until};
+use super::{Agent, PATIENCE, Rig, holds_within, is_locked, quote};
 
 /// One start of a scripted agent.
 #[derive(Debug)]
@@ -68,8 +68,7 @@ impl Rig {
 
     /// How many agents still have a process, counting their daemons.
     pub fn alive(&self) -> usize {
-        let locks = self.call_folders().filter_map(|folder| File::open(folder.join("alive")).ok());
-        locks.filter(|lock| lock.try_lock_shared().is_err()).count()
+        self.call_folders().filter(|folder| is_locked(&folder.join("alive"))).count()
     }
 
     pub fn most_at_once(&self) -> usize {
@@ -78,7 +77,7 @@ impl Rig {
 
     /// A new, closed gate, for `Agent::wait_at`.
     pub fn gate(&self) -> Gate {
-        Gate { folder: tempfile::tempdir_in(self.path("gates")).unwrap().keep() }
+        Gate { folder: tempfile::tempdir_in(self.path("gates")).unwrap().keep(), streams: self.path("streams") }
     }
 
     pub(super) fn is_scripted(&self, name: &str) -> bool {
@@ -100,13 +99,17 @@ impl Rig {
 /// Holds agents at a step until the test lets them go on.
 pub struct Gate {
     folder: PathBuf,
+    streams: PathBuf,
 }
 
 impl Gate {
-    /// Waits until an agent is at the gate.
+    /// Waits until an agent is at the gate. Fails at once, with what pdebug said, if no pdebug is left to start one.
     #[track_caller]
     pub fn reached(&self) {
-        wait_until("an agent reaches the gate", || self.reached_file().exists());
+        let logs = || fs::read_dir(&self.streams).unwrap().map(|entry| entry.unwrap().path().join("stderr"));
+        holds_within(PATIENCE, || self.reached_file().exists() || !logs().any(|log| is_locked(&log)));
+        let said = || logs().flat_map(fs::read_to_string).collect::<String>();
+        assert!(self.reached_file().exists(), "no agent reached the gate:\n{}", said());
     }
 
     /// Opens the gate for good.

@@ -9,7 +9,7 @@ use std::process::{Child, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::{PATIENCE, Ran, Rig, holds_within, quote, tools};
+use super::{PATIENCE, Ran, Rig, holds_within, is_locked, quote, tools};
 
 const PDEBUG: &str = env!("CARGO_BIN_EXE_pdebug");
 
@@ -95,7 +95,7 @@ impl Invocation<'_> {
     }
 
     pub fn start(self) -> Running {
-        let streams = tempfile::tempdir_in(self.rig.path("")).unwrap().keep();
+        let streams = tempfile::tempdir_in(self.rig.path("streams")).unwrap().keep();
         let mut command = self.rig.command(if self.terminal { tools::find("script") } else { PDEBUG.into() });
         if self.terminal {
             let words: Vec<String> = self.args.iter().map(quote).collect();
@@ -109,7 +109,10 @@ impl Invocation<'_> {
         }
         // Files, because a pipe fills up, and stays open for as long as any stray descendant lives.
         command.stdout(File::create(streams.join("stdout")).unwrap());
-        command.stderr(File::create(streams.join("stderr")).unwrap());
+        let stderr = File::create(streams.join("stderr")).unwrap();
+        // pdebug inherits the lock with the file, which is how a wait learns that it has ended early.
+        stderr.lock().unwrap();
+        command.stderr(stderr);
         Running { child: command.current_dir(self.cwd).envs(self.env).spawn().unwrap(), streams }
     }
 
@@ -143,7 +146,8 @@ impl Running {
     #[track_caller]
     pub fn wait_for_output(&self, text: &str) {
         let printed = || self.read("stdout") + &self.read("stderr");
-        assert!(holds_within(PATIENCE, || printed().contains(text)), "pdebug never printed {text:?}:\n{}", printed());
+        holds_within(PATIENCE, || printed().contains(text) || !is_locked(&self.streams.join("stderr")));
+        assert!(printed().contains(text), "pdebug never printed {text:?}:\n{}", printed());
     }
 
     #[track_caller]

@@ -27,6 +27,8 @@ mod model;
 mod rig;
 pub mod tools;
 
+use std::fs::File;
+use std::path::Path;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -67,4 +69,9 @@ pub fn holds_within(limit: Duration, mut holds: impl FnMut() -> bool) -> bool {
 /// `word` as one word of a shell command.
 pub fn quote(word: impl AsRef<std::ffi::OsStr>) -> String {
     shlex::try_quote(word.as_ref().to_str().unwrap()).unwrap().into_owned()
+}
+
+/// Whether some live process holds an exclusive `flock` on the file.
+fn is_locked(path: &Path) -> bool {
+    File::open(path).is_ok_and(|file| file.try_lock_shared().is_err())
 }

@@ -46,8 +46,8 @@ impl Rig {
     pub fn without_repository() -> Self {
         let folder = TempDir::with_prefix("rig-").unwrap();
         let root = folder.path().canonicalize().unwrap();
-        let [repo, home, bin, tmp] = ["the repo", "home", "bin", "tmp"].map(|name| root.join(name));
-        for path in [&repo, &home, &bin, &tmp] {
+        let [repo, home, bin, tmp, streams] = ["the repo", "home", "bin", "tmp", "streams"].map(|name| root.join(name));
+        for path in [&repo, &home, &bin, &tmp, &streams] {
             fs::create_dir(path).unwrap();
         }
         let (base, bug) = (String::new(), almanac::BUG.into());
