@@ -2,17 +2,22 @@
 
 mod agent;
 mod arbiter;
+mod bisect;
+mod browser;
 mod cli;
 mod git;
 mod landing;
 mod model;
+mod probe;
 mod process;
 mod proof;
 mod render;
 mod run;
 mod runner;
+mod search;
 mod session;
 mod settings;
+mod triage;
 mod workspace;
 
 use std::process::ExitCode;

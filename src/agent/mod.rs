@@ -6,10 +6,11 @@ mod cli;
 
 use std::path::{Path, PathBuf};
 
+use crate::model::config::BUILTIN;
 use crate::model::event::Task;
 use crate::model::investigation::{Failure, FailureKind, Usage};
 use crate::model::testing::Ended;
-use crate::model::{CommitId, Config, Error, Result, report, secrets, text, word};
+use crate::model::{CommitId, Config, Context, Error, Result, report, secrets, text, word};
 use crate::process::{Cmd, Log, Site, read_capped};
 use cli::{Adapter, Progress};
 
@@ -20,6 +21,8 @@ pub enum Agent {
     /// The user's `--agent-command`.
     Command(String),
     Cli(&'static Adapter, PathBuf),
+    /// pdebug itself, searching.
+    Builtin,
     /// None is started: the caller runs the tasks.
     Host,
 }
@@ -30,6 +33,8 @@ pub struct Job<'a> {
     pub site: &'a Site,
     pub config: &'a Config,
     pub base: &'a CommitId,
+    /// The run's record, from which the builtin agent reads what others find in their brief.
+    pub record: &'a Path,
     /// Its share of `--max-cost`.
     pub budget: Option<f64>,
 }
@@ -42,7 +47,7 @@ pub struct Attempt {
 }
 
 impl Agent {
-    /// The agents that the settings name, or else the first that is installed.
+    /// The agents that the settings name, or else the first that is installed, or else the builtin one.
     pub fn choose(config: &Config) -> Result<Vec<Self>> {
         if let Some(command) = &config.agent_command {
             return Ok(vec![Self::Command(command.clone())]);
@@ -54,18 +59,19 @@ impl Agent {
             return config.agents.iter().map(|name| Self::named(name)).collect();
         }
         let installed = ADAPTERS.iter().find_map(|adapter| Self::named(adapter.name).ok());
-        let hint = format!("install Claude Code with `{}`, or give --agent-command", claude::ADAPTER.install);
-        installed.map(|agent| vec![agent]).ok_or_else(|| Error::new("no coding agent is installed").hint(hint))
+        Ok(vec![installed.unwrap_or(Self::Builtin)])
     }
 
     fn named(name: &str) -> Result<Self> {
-        if name == "host" {
-            return Ok(Self::Host);
+        match name {
+            "host" => return Ok(Self::Host),
+            BUILTIN => return Ok(Self::Builtin),
+            _ => {}
         }
         let Some(adapter) = ADAPTERS.into_iter().find(|adapter| adapter.name == name) else {
             let known = text::join(ADAPTERS.iter().map(|adapter| adapter.name), ", ");
             return Err(Error::new(format!("`{name}` is not an agent that pdebug knows"))
-                .hint(format!("choose {known} or host, or give --agent-command")));
+                .hint(format!("choose {known}, builtin or host, or give --agent-command")));
         };
         let missing = |_| {
             Error::new(format!("the agent `{name}` is not installed, or not on PATH"))
@@ -78,6 +84,7 @@ impl Agent {
         match self {
             Self::Command(_) => "command",
             Self::Cli(adapter, _) => adapter.name,
+            Self::Builtin => BUILTIN,
             Self::Host => "host",
         }
     }
@@ -95,6 +102,10 @@ impl Agent {
         let (command, adapter) = match self {
             Self::Command(script) => (Cmd::shell(script).input(&job.task.brief_file), None),
             Self::Cli(adapter, program) => ((adapter.command)(Cmd::new(program), job)?, Some(adapter)),
+            Self::Builtin => {
+                let pdebug = std::env::current_exe().context("cannot find pdebug's own program")?;
+                (Cmd::new(pdebug).arg("__search").arg(job.record), None)
+            }
             Self::Host => return Err(Error::new("a host's tasks are run by the host")),
         };
         let stop = job.site.cancel.child();

@@ -2,14 +2,23 @@
 
 mod apply;
 mod audit;
+mod bisect;
+mod browser;
 mod check;
+mod clean;
+mod close;
+mod demo;
+mod doctor;
 mod input;
 mod list;
 mod output;
+mod probe;
 mod resume;
 mod run;
+mod search;
 mod show;
 mod terminal;
+mod triage;
 mod undo;
 
 use std::ffi::OsString;
@@ -52,6 +61,25 @@ enum Command {
     Audit(audit::Args),
     /// Check one report and its citations
     Check(check::Args),
+    /// Record the cause, fix and prevention of a run
+    Close(close::Args),
+    /// Find the error and its origin in a bug report
+    Triage(triage::Args),
+    /// Find the commit that brought a bug
+    Bisect(bisect::Args),
+    /// Observe values in a running program, without editing it
+    Probe(probe::Args),
+    /// Run the `browser` setting's steps against this tree
+    Browser(browser::Args),
+    /// Check the set-up
+    Doctor(doctor::Args),
+    /// Remove what dead runs left behind
+    Clean(clean::Args),
+    /// Debug a bundled buggy project, with no model
+    Demo(demo::Args),
+    /// The builtin agent
+    #[command(name = "__search", hide = true)]
+    Search(search::Args),
 }
 
 pub fn main(arguments: Vec<OsString>) -> Exit {
@@ -79,6 +107,15 @@ fn dispatch(command: Command, out: Output) -> Result<Exit> {
         Command::Show(args) => show::run(args, out),
         Command::Audit(args) => audit::run(args, out),
         Command::Check(args) => check::run(args, out),
+        Command::Close(args) => close::run(args, out),
+        Command::Triage(args) => triage::run(args, out),
+        Command::Bisect(args) => bisect::run(args, out),
+        Command::Probe(args) => probe::run(args, out),
+        Command::Browser(args) => browser::run(args, out),
+        Command::Doctor(args) => doctor::run(args, out),
+        Command::Clean(args) => clean::run(args, out),
+        Command::Demo(args) => demo::run(args, out),
+        Command::Search(args) => search::run(args, out),
     }
 }
 

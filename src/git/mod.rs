@@ -2,6 +2,8 @@
 
 mod bundle;
 mod checkout;
+pub mod graph;
+pub mod history;
 mod objects;
 mod repo;
 mod worktree;

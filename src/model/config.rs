@@ -50,6 +50,8 @@ pub enum Apply {
     Never,
 }
 
+/// The name of the agent that needs no model.
+pub const BUILTIN: &str = "builtin";
 pub const MOST_ROUNDS: usize = 10;
 
 pub const fn minutes(count: u64) -> Duration {

@@ -1,6 +1,7 @@
 //! The only place that starts processes, and the only one that makes Linux-only calls.
 
 mod cancel;
+mod child;
 mod command;
 mod confine;
 mod files;
@@ -9,6 +10,7 @@ mod site;
 mod supervisor;
 
 pub use cancel::{Cancel, received_signal, watch_signals};
+pub use child::Child;
 pub use command::{Captured, Cmd, Finished};
 pub use confine::{Confinement, Guard};
 pub use files::{read_at_most, read_capped, remove_all};

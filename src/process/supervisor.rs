@@ -29,6 +29,8 @@ const GRACE: Duration = Duration::from_secs(1);
 pub(super) enum Input {
     Empty,
     File(PathBuf),
+    /// What pdebug writes to the lifeline, which the supervisor itself never reads.
+    Lifeline,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -72,6 +74,7 @@ fn run(orders: &OsString, command: &mut Command) -> io::Result<i32> {
     watch_for_stop(&tell)?;
     match orders.input {
         Input::Empty => command.stdin(Stdio::null()),
+        Input::Lifeline => command.stdin(Stdio::inherit()),
         Input::File(path) => command.stdin(File::open(path)?),
     };
     if let Some(confinement) = orders.landlock {

@@ -5,7 +5,9 @@ use std::path::Path;
 
 use super::Lab;
 use crate::git::{Author, Change, Git, Repo};
+use crate::model::config::BUILTIN;
 use crate::model::investigation::{Investigation, Work};
+use crate::model::report::Confidence;
 use crate::model::verdict::{Candidate, Proof, TREE, Weight};
 use crate::model::{Check, CommitId, Finding, HypothesisId, RepoPath, Report, Result, secrets, text};
 use crate::process::Cancel;
@@ -163,6 +165,16 @@ pub(super) fn inspect_command(repo: &Repo, candidate: &Candidate) -> Option<Find
         return Some(Check::Command.rejected("the test command names the user's checkout, so it may not test the fix"));
     }
     command.is_empty().then(|| Check::Command.rejected("the report gives no test command"))
+}
+
+/// The builtin agent marks with low confidence the edits that it found by trying one token after another.
+pub(super) fn inspect_origin(it: &Investigation, report: &Report) -> Option<Finding> {
+    (it.agent.as_deref() == Some(BUILTIN)).then(|| match report.confidence {
+        Confidence::Low => {
+            Check::Search.review("a search found this one-token edit, and such edits fit tests too easily")
+        }
+        _ => Check::Search.note("this fix came from a search, not from an understanding of the code"),
+    })
 }
 
 /// Gives the candidate its message, built from the claim and the proof.

@@ -6,6 +6,7 @@ use regex::Regex;
 
 use crate::model::testing::{Ended, TestId, TestResult, TestRun};
 use crate::model::text;
+use crate::runner::missing_name;
 
 /// What a run on the red tree shows.
 #[derive(Debug, PartialEq)]
@@ -107,10 +108,6 @@ fn named<'a>(run: &'a TestRun, name: &str) -> Vec<&'a TestId> {
     };
     let fitting: Vec<_> = run.results.keys().filter(fits).collect();
     if fitting.is_empty() { run.results.keys().collect() } else { fitting }
-}
-
-fn missing_name(_failure: &str) -> Option<String> {
-    None
 }
 
 /// The lines of a compiler's or loader's output that say what is wrong, without places and prefixes.

@@ -55,7 +55,8 @@ pub struct Stand<'a> {
     tree: Option<Lease<'a>>,
     at: Option<CommitId>,
     id: Option<HypothesisId>,
-    label: String,
+    /// Starts the names of its files in the record.
+    pub label: String,
     cancel: Cancel,
 }
 
@@ -166,6 +167,11 @@ impl<'a> Lab<'a> {
     pub(super) fn keep_log(&self, name: &str, log: &Log) -> Result<()> {
         let name = format!("{:03}-{name}", self.logs.fetch_add(1, Ordering::Relaxed) + 1);
         self.session.map_or(Ok(()), |session| session.keep_log(&name, log))
+    }
+
+    /// Keeps a file, such as a screenshot, in the record.
+    pub(super) fn keep(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        self.session.map_or(Ok(()), |session| session.write(name, bytes))
     }
 
     pub(super) fn title(&self) -> String {

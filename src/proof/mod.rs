@@ -1,9 +1,11 @@
 //! Replaying a report's claims. Nothing that an agent says is taken on trust.
 
+mod browser;
 pub mod candidate;
 pub mod citations;
 mod colour;
 mod lab;
+mod observations;
 mod red_green;
 mod regression;
 mod repro;
@@ -11,7 +13,7 @@ mod split;
 mod suite;
 mod traffic;
 
-pub use lab::Lab;
+pub use lab::{Lab, Plan, Stand};
 pub use repro::reproduce;
 pub use split::Parts;
 
@@ -19,7 +21,6 @@ use crate::model::investigation::Investigation;
 use crate::model::verdict::{Candidate, Proof, any_rejects};
 use crate::model::{Check, Finding, Report, Result, Verdict};
 use crate::process::Cancel;
-use lab::Stand;
 
 /// What the replayed checks are about.
 struct Claim<'a> {
@@ -41,6 +42,7 @@ pub fn prove(lab: &Lab, it: &Investigation, cancel: &Cancel) -> Result<Proof> {
     let mut findings = candidate::inspect(&lab.repo.git, &lab.base, &candidate.commit, report)?;
     findings.extend(candidate::inspect_command(&lab.repo, &candidate));
     findings.extend(citations::check(&lab.repo.git, &lab.base, report)?);
+    findings.extend(candidate::inspect_origin(it, report));
     if any_rejects(&findings) {
         return Ok(Proof { candidate: Some(candidate), findings });
     }
@@ -76,11 +78,10 @@ pub fn prove(lab: &Lab, it: &Investigation, cancel: &Cancel) -> Result<Proof> {
 /// The checks that run something, cheapest first, until one rejects the fix.
 fn replay(stand: &mut Stand, claim: &mut Claim) -> Result<Vec<Finding>> {
     let mut findings = red_green::check(stand, claim)?;
-    if !any_rejects(&findings) {
-        findings.extend(regression::check(stand, claim)?);
-    }
-    if !any_rejects(&findings) {
-        findings.extend(repro::check(stand, claim)?);
+    for check in [regression::check, repro::check, browser::check, observations::check] {
+        if !any_rejects(&findings) {
+            findings.extend(check(stand, claim)?);
+        }
     }
     Ok(findings)
 }

@@ -1,8 +1,9 @@
 //! The stages of a run, in order. A new run is a resumed one whose journal is empty.
 
 pub mod audit;
+mod culprit;
 mod decide;
-mod finish;
+pub mod finish;
 mod hypothesize;
 mod investigate;
 mod preflight;

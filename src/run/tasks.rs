@@ -54,7 +54,14 @@ impl Run<'_> {
         spending: &dyn Fn(Usage),
     ) -> Result<Option<Failure>> {
         let budget = self.session.view(|state| state.budget_left()).map(|left| left / share as f64);
-        let job = Job { task, site: &tree.site, config: &self.lab.config, base: &self.lab.base, budget };
+        let job = Job {
+            task,
+            site: &tree.site,
+            config: &self.lab.config,
+            base: &self.lab.base,
+            record: &self.session.record.dir,
+            budget,
+        };
         let attempt = agent.run(&job, &|action, usage| {
             self.session.observer().activity(task.id, action);
             spending(usage);

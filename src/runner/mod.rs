@@ -1,7 +1,10 @@
 //! A project's tests: finding its commands, running them, and reading their results.
 
+pub mod detect;
+mod errors;
 mod files;
 
+pub use errors::missing_name;
 pub use files::{FileRole, role_of};
 
 use std::time::Duration;

@@ -1,0 +1,1 @@
+//! Driving the app in headless Chromium.

@@ -1,0 +1,1 @@
+//! Who last changed a line, and when.

@@ -1,0 +1,1 @@
+//! Observing a running program through its language's debugger.

@@ -1,0 +1,1 @@
+//! Finding a project's packages and their commands.

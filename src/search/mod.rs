@@ -1,0 +1,1 @@
+//! The builtin agent: a search for a fix that needs no model.
