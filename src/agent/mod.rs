@@ -145,7 +145,7 @@ impl Agent {
 
 /// The bytes that an agent wrote to its output file.
 pub fn read_output(path: &Path) -> Result<Vec<u8>, Failure> {
-    let silent = || Failure::new(FailureKind::Crash, "the agent ended without writing its output file");
+    let silent = || Failure::new(FailureKind::Crash, "the agent ended without writing its report or answer");
     read_capped(path, report::LARGEST).map_err(malformed)?.ok_or_else(silent)
 }
 

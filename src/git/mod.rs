@@ -3,6 +3,7 @@
 mod bundle;
 mod checkout;
 pub mod graph;
+mod grep;
 pub mod history;
 mod objects;
 mod repo;

@@ -11,8 +11,12 @@ use crate::model::verdict::{Candidate, TREE};
 use crate::model::{Check, CommitId, Config, Error, Event, Finding, HypothesisId, RepoPath, Result, secrets, text};
 use crate::process::{Cancel, Log, Site};
 use crate::runner;
+use crate::runner::detect::{Package, Project, Step};
 use crate::session::Session;
 use crate::workspace::{Lease, Tree, Workspace};
+
+/// With no hint of where the bug is, how many packages are prepared ahead of need.
+const LIKELY_PACKAGES: usize = 2;
 
 pub struct Lab<'a> {
     pub repo: &'a Repo,
@@ -21,20 +25,11 @@ pub struct Lab<'a> {
     pub base: CommitId,
     pub bug: String,
     pub traffic: Traffic,
+    pub(super) project: Project,
     pub(super) baselines: Baselines,
     /// Where logs and progress go. An audit has none, since it must not change the record.
     session: Option<&'a Session>,
     logs: AtomicUsize,
-}
-
-/// One command of the project.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Step {
-    pub command: String,
-    /// Where it runs, under the root.
-    pub folder: String,
-    /// Whether pdebug found it, rather than the user naming it.
-    pub detected: bool,
 }
 
 /// The project's commands that concern some files.
@@ -75,22 +70,34 @@ impl<'a> Lab<'a> {
         let logs =
             session.map_or(0, |session| std::fs::read_dir(session.record.dir.join("logs")).map_or(0, Iterator::count));
         let (repo, baselines) = (&workspace.repo, Baselines::default());
-        Ok(Self { repo, workspace, config, base, bug, traffic, baselines, session, logs: logs.into() })
+        let project = Project::at(repo, &base)?;
+        Ok(Self { repo, workspace, config, base, bug, traffic, project, baselines, session, logs: logs.into() })
     }
 
     /// The commands for a change to `files`. With no files, those for where the bug seems to be.
-    pub fn plan(&self, _files: &[RepoPath]) -> Plan {
-        let given = |commands: &[String]| -> Vec<Step> {
-            commands
-                .iter()
-                .map(|command| Step { command: command.clone(), folder: String::new(), detected: false })
-                .collect()
-        };
+    pub fn plan(&self, files: &[RepoPath]) -> Plan {
         let config = &self.config;
+        let given = |commands: &[String]| commands.iter().map(|command| Step::given(command)).collect::<Vec<_>>();
+        let origin = self.session.and_then(|it| it.view(|state| state.evidence.as_ref()?.triage.origin.clone()));
+        let mut packages = self.project.packages_of(if files.is_empty() {
+            origin.as_ref().map(|it| std::slice::from_ref(&it.file)).unwrap_or_default()
+        } else {
+            files
+        });
+        if packages.is_empty() && files.is_empty() {
+            packages = self.project.packages(LIKELY_PACKAGES);
+        }
+        let or_detected = |commands: &[String], of: fn(&Package) -> &[Step]| {
+            let mut steps = given(commands);
+            for step in packages.iter().filter(|_| commands.is_empty()).flat_map(of) {
+                steps.extend((!steps.contains(step)).then(|| step.clone()));
+            }
+            steps
+        };
         Plan {
-            setup: given(config.setup.as_slice()),
-            build: given(config.build.as_slice()),
-            suite: given(&config.suite),
+            setup: or_detected(config.setup.as_slice(), |package| package.setup.as_slice()),
+            build: or_detected(config.build.as_slice(), |package| &package.build),
+            suite: or_detected(&config.suite, |package| std::slice::from_ref(&package.suite)),
             lint: given(config.lint.as_slice()),
         }
     }
@@ -211,7 +218,7 @@ impl Stand<'_> {
     pub fn test(&mut self, commit: &CommitId, stage: &str, command: &str) -> Result<TestRun> {
         self.go(commit)?;
         let command = command_at(command, &self.tree()?.site);
-        self.run(commit, stage, &Step { command, folder: String::new(), detected: false }, self.lab.config.test_timeout)
+        self.run(commit, stage, &Step::given(&command), self.lab.config.test_timeout)
     }
 
     pub fn run(&mut self, commit: &CommitId, stage: &str, step: &Step, limit: Duration) -> Result<TestRun> {
@@ -228,17 +235,6 @@ impl Stand<'_> {
     pub fn passes(&mut self, commit: &CommitId, fix: &Candidate) -> Result<Result<(), String>> {
         let run = self.test(commit, "test", &fix.test_command)?;
         Ok(if run.shows_passing(&fix.tests) { Ok(()) } else { Err(run.output) })
-    }
-}
-
-impl std::fmt::Display for Step {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let command = secrets::mask(&self.command);
-        if self.folder.is_empty() {
-            f.write_str(&command)
-        } else {
-            write!(f, "cd {} && {command}", text::quote(&self.folder))
-        }
     }
 }
 

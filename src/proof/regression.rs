@@ -2,14 +2,15 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use super::lab::Step;
 use super::{Claim, Lab, Stand, suite};
 use crate::git::Change;
-use crate::model::testing::TestRun;
+use crate::model::testing::{Ended, TestRun};
 use crate::model::verdict::{Candidate, any_rejects};
 use crate::model::{Check, CommitId, Finding, RepoPath, Result, Verdict, locked};
 use crate::process::Cancel;
+use crate::runner::detect::Step;
 
 type Slot = Arc<Mutex<Option<Arc<Baseline>>>>;
 
@@ -89,6 +90,12 @@ impl Baselines {
 }
 
 impl Lab<'_> {
+    /// A detected suite ended in time at base, so a fix that makes it hang need not be waited on for an hour.
+    fn limit_for(&self, suite: &Step) -> Duration {
+        let config = &self.config;
+        if suite.detected { config.suite_timeout.min(3 * config.preflight_timeout) } else { config.suite_timeout }
+    }
+
     /// Runs the baseline ahead of need, beside the agents.
     pub fn warm_up(&self, cancel: &Cancel) -> Result<()> {
         let _turn = self.traffic.enter();
@@ -130,7 +137,25 @@ impl Stand<'_> {
         let mut findings = Vec::new();
         let mut suites = Vec::new();
         for step in &plan.suite {
-            suites.push((step.clone(), lab.baselines.get(self, before, step)?));
+            let baseline = lab.baselines.get(self, before, step)?;
+            if !step.detected || !matches!(baseline.run.ended, Ended::TimedOut(_)) {
+                suites.push((step.clone(), baseline));
+                continue;
+            }
+            let package = lab.project.packages_of(files).into_iter().find(|package| package.suite == *step);
+            let narrowed = package.map(|package| lab.project.narrowed(&package, files)).transpose()?.flatten();
+            let instead = narrowed
+                .as_ref()
+                .map_or("no test is near the change, so none of it ran".into(), |part| format!("only `{part}` ran"));
+            findings.push(
+                Check::Suite.note(format!(
+                    "the suite {} at base, so {instead}; the full command is `{step}`",
+                    baseline.run.ended
+                )),
+            );
+            if let Some(part) = narrowed {
+                suites.push((part.clone(), lab.baselines.get(self, before, &part)?));
+            }
         }
         let lints = plan.lint.iter().map(|step| lab.baselines.get(self, before, step)).collect::<Result<Vec<_>>>()?;
 
@@ -147,7 +172,7 @@ impl Stand<'_> {
         }
         let mut compared = Vec::new();
         for (step, baseline) in suites {
-            let run = self.run(after, "suite", &step, lab.config.suite_timeout)?;
+            let run = self.run(after, "suite", &step, lab.limit_for(&step))?;
             findings.push(suite::compare(&step.to_string(), &baseline.run, &run, test_files));
             compared.push(Compared { step, baseline, after: run });
         }
@@ -174,14 +199,14 @@ pub(super) fn check(stand: &mut Stand, claim: &Claim) -> Result<Vec<Finding>> {
     }
     let ran_own_test =
         |suite: &Compared| suite.after.runner.is_none() || fix.tests.iter().any(|test| suite.after.passed(test));
-    if suites.is_empty() {
+    if stand.plan.suite.is_empty() {
         findings.push(Check::Suite.note("no suite was found, so only the fix's own test ran; name one with --suite"));
     } else if !fix.tests.is_empty() && !suites.iter().any(ran_own_test) {
         findings.push(Check::Suite.note("no suite ran the fix's own test, so it may not be run again"));
     }
     if !claim.parts.test_files.is_empty() && !claim.parts.source_files.is_empty() {
         for suite in &suites {
-            let restored = stand.run(&claim.parts.source, "old tests", &suite.step, lab.config.suite_timeout)?;
+            let restored = stand.run(&claim.parts.source, "old tests", &suite.step, lab.limit_for(&suite.step))?;
             findings.extend(suite::compare_old_tests(&suite.baseline.run, &suite.after, &restored));
         }
     }

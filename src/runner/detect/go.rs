@@ -1,0 +1,16 @@
+//! Go modules. `go test` builds what it needs.
+
+use super::{Ecosystem, Package, Project, join, parent};
+use crate::model::text::quote;
+
+pub const GO: Ecosystem = Ecosystem { endings: &["go"], manifests: &["go.mod"], read };
+
+fn read(project: &Project, folder: &str) -> Option<Package> {
+    let package = Package { runner: "go test".into(), narrow, ..Package::new(folder, "go test ./...") };
+    project.has(&join(folder, "go.mod")).then_some(package)
+}
+
+fn narrow(package: &Package, _tests: &[&str], changed: &[&str]) -> Option<String> {
+    package
+        .run_with(changed.iter().filter(|file| file.ends_with(".go")).map(|file| quote(&format!("./{}", parent(file)))))
+}

@@ -1,0 +1,151 @@
+//! Node packages and their workspaces.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::{Ecosystem, Package, Project, Step, ancestors, is_named_as_test, join, parent};
+use crate::model::text::quote;
+
+pub const NODE: Ecosystem = Ecosystem {
+    endings: &["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx", "vue"],
+    manifests: &["package.json"],
+    read,
+};
+
+/// Each package manager, by its lock file, with the command that installs from it.
+const MANAGERS: [(&str, &str, &str); 3] = [
+    ("pnpm-lock.yaml", "pnpm", "pnpm install --frozen-lockfile"),
+    ("yarn.lock", "yarn", "yarn install --frozen-lockfile"),
+    ("package-lock.json", "npm", "npm ci --no-audit --no-fund"),
+];
+const RUNNERS: [(&str, &str); 3] =
+    [("jest", "npx --no-install jest"), ("vitest", "npx --no-install vitest run"), ("mocha", "npx --no-install mocha")];
+
+fn manifest(project: &Project, folder: &str) -> Value {
+    serde_json::from_str(&project.text(folder, "package.json")).unwrap_or_default()
+}
+
+fn dependencies(manifest: &Value) -> impl Iterator<Item = &String> {
+    ["dependencies", "devDependencies"]
+        .into_iter()
+        .filter_map(|kind| manifest[kind].as_object())
+        .flat_map(|it| it.keys())
+}
+
+fn read(project: &Project, folder: &str) -> Option<Package> {
+    let own = manifest(project, folder);
+    let is_workspace = |above: &&str| {
+        !manifest(project, above)["workspaces"].is_null() || project.has(&join(above, "pnpm-workspace.yaml"))
+    };
+    let workspace = ancestors(folder).find(is_workspace);
+    let top = workspace.unwrap_or(folder);
+    let usable =
+        |(lock, program, _): &(&str, &str, &str)| project.has(&join(top, lock)) && which::which(program).is_ok();
+    let (_, manager, install) =
+        MANAGERS.into_iter().find(usable).unwrap_or(("", "npm", "npm install --no-package-lock --no-audit --no-fund"));
+
+    let installed_runner =
+        RUNNERS.iter().find(|(name, _)| dependencies(&own).any(|it| it == name)).map(|(_, command)| *command);
+    let has_tests = project.under(folder).any(|file| is_named_as_test(file) && file.ends_with("js"));
+    // A member with no script of its own is tested from the top.
+    let bare = (top == folder).then(|| installed_runner.or(has_tests.then_some("node --test"))).flatten();
+    let suite = test_script(&own["scripts"], manager).or(bare.map(str::to_owned))?;
+    let runner = match own["scripts"].to_string() {
+        scripts if scripts.contains("node --test") => "node --test".into(),
+        _ => installed_runner
+            .map_or_else(|| if bare.is_some() { suite.clone() } else { format!("{suite} --") }, str::to_owned),
+    };
+    let needs_install = workspace.is_some() || dependencies(&own).next().is_some();
+    let missing = !ancestors(folder).any(|above| project.checkout.join(above).join("node_modules").is_dir());
+    let mut order = Vec::new();
+    needed_first(
+        &workspace.map(|top| members(project, top)).unwrap_or_default(),
+        folder,
+        &own,
+        &mut Vec::new(),
+        &mut order,
+    );
+    let built = order.iter().filter(|folder| tests_may_load_build(project, folder));
+    Some(Package {
+        setup: (needs_install && missing).then(|| Step::found(top, install)),
+        build: built.map(|folder| Step::found(folder, format!("{manager} run build"))).collect(),
+        runner,
+        ..Package::new(folder, suite)
+    })
+}
+
+/// The `test` script, less any linters chained to it: one that fails would hide every test result.
+fn test_script(scripts: &Value, manager: &str) -> Option<String> {
+    static CHECKER: LazyLock<Regex> =
+        crate::pattern!(r"lint|prettier|\b(standard|xo|biome|tsd|audit|format|noEmit)\b|type(s|script|check)\b");
+    let script = scripts["test"].as_str().filter(|script| !script.contains("no test specified"))?;
+    let (checks, tests): (Vec<&str>, Vec<&str>) =
+        script.split("&&").map(str::trim).partition(|step| CHECKER.is_match(step));
+    let hooks: Vec<&str> = ["pretest", "posttest"].iter().filter_map(|hook| scripts[hook].as_str()).collect();
+    Some(match &tests[..] {
+        [only] if !checks.is_empty() && only.starts_with("npm run ") => (*only).to_owned(),
+        [_, ..] if !checks.is_empty() && !script.contains(['\'', '(']) => {
+            format!("npx -c {}", quote(&tests.join(" && ")))
+        }
+        _ if manager == "npm" && !hooks.is_empty() && hooks.iter().all(|hook| CHECKER.is_match(hook)) => {
+            "npm test --ignore-scripts".into()
+        }
+        _ => format!("{manager} test"),
+    })
+}
+
+/// The folder and manifest of each package under `top`.
+fn members(project: &Project, top: &str) -> Vec<(String, Value)> {
+    let manifests = project.under(top).filter(|file| file.ends_with("/package.json") && file.matches('/').count() <= 3);
+    manifests
+        .map(|file| join(top, parent(file)))
+        .map(|folder| (manifest(project, &folder), folder))
+        .map(|(it, folder)| (folder, it))
+        .collect()
+}
+
+/// Adds the members that `folder` depends on, and then `folder`, to `order`.
+fn needed_first(
+    members: &[(String, Value)],
+    folder: &str,
+    own: &Value,
+    seen: &mut Vec<String>,
+    order: &mut Vec<String>,
+) {
+    seen.push(folder.into());
+    for (other, theirs) in members {
+        if !seen.contains(other) && dependencies(own).any(|name| theirs["name"] == **name) {
+            needed_first(members, other, theirs, seen, order);
+        }
+    }
+    order.push(folder.into());
+}
+
+/// Bundling an app is slow, and no unit test loads the bundle.
+fn tests_may_load_build(project: &Project, folder: &str) -> bool {
+    static BUNDLER: LazyLock<Regex> = crate::pattern!(
+        r"\b(next|nuxt|nuxi|vite|react-scripts|webpack|ng|astro|gatsby|parcel|vue-cli-service|docusaurus|remix)\b"
+    );
+    let manifest = manifest(project, folder);
+    let is_library = ["main", "module", "exports", "bin"].iter().any(|entry| !manifest[entry].is_null());
+    manifest["scripts"]["build"].as_str().is_some_and(|script| is_library || !BUNDLER.is_match(script))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn linters_are_left_out_of_the_test_script() {
+        let suite = |scripts| test_script(&scripts, "npm");
+        assert_eq!(suite(json!({"test": "npm run lint && npm run unit"})).unwrap(), "npm run unit");
+        assert_eq!(suite(json!({"test": "jest --ci && tsd"})).unwrap(), "npx -c 'jest --ci'");
+        assert_eq!(suite(json!({"test": "mocha", "pretest": "eslint ."})).unwrap(), "npm test --ignore-scripts");
+        assert_eq!(suite(json!({"test": "tsc && node --test", "pretest": "make"})).unwrap(), "npm test");
+        assert_eq!(suite(json!({"test": "echo \"Error: no test specified\" && exit 1"})), None);
+    }
+}

@@ -1,0 +1,68 @@
+//! Python projects: pytest where it is installed, and otherwise Django's runner or unittest.
+
+use std::path::Path;
+
+use super::{Ecosystem, Package, Project, Step, ancestors, is_named_as_test, join, parent};
+use crate::model::text::quote;
+use crate::process::Cmd;
+
+pub const PYTHON: Ecosystem = Ecosystem {
+    endings: &["py", "pyi"],
+    manifests: &["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "manage.py", "requirements.txt"],
+    read,
+};
+
+fn read(project: &Project, folder: &str) -> Option<Package> {
+    let is_test = |file: &&str| file.ends_with(".py") && is_named_as_test(file);
+    let topmost_test = project.under(folder).filter(is_test).min_by_key(|file| file.matches('/').count())?;
+    let from_here = |above: &str, path: &str| "../".repeat(ancestors(folder).count() - ancestors(above).count()) + path;
+    let mut places = ancestors(folder).flat_map(|above| [(above, ".venv"), (above, "venv")]);
+    let venv = places.find(|(above, name)| project.checkout.join(above).join(name).join("pyvenv.cfg").is_file());
+    let locked = ancestors(folder).find(|above| project.has(&join(above, "uv.lock")) && which::which("uv").is_ok());
+
+    let (mut setup, mut variables) = (None, "");
+    let (python, has_pytest) = match (venv, locked) {
+        (Some((above, name)), _) => {
+            let python = format!("{name}/bin/python");
+            (from_here(above, &python), finds_pytest(&project.checkout.join(above).join(python)))
+        }
+        (None, Some(above)) => {
+            setup = Some(Step::found(above, "uv sync --frozen --all-packages"));
+            (from_here(above, ".venv/bin/python"), project.text(above, "uv.lock").contains("name = \"pytest\""))
+        }
+        (None, None) => {
+            if project.under(&join(folder, "src")).any(|file| file.ends_with(".py")) {
+                variables = "PYTHONPATH=src${PYTHONPATH:+:$PYTHONPATH} ";
+            }
+            ("python3".to_owned(), finds_pytest(Path::new("python3")))
+        }
+    };
+    let python = format!("{variables}{python}");
+    let configured = ["pytest.ini", "conftest.py"].iter().any(|name| project.has(&join(folder, name)))
+        || ["pyproject.toml", "setup.cfg", "tox.ini"].iter().any(|name| project.text(folder, name).contains("pytest"));
+    let package = if project.has(&join(folder, "manage.py")) && !configured {
+        let narrow = |package: &Package, tests: &[&str], _: &[&str]| {
+            package.run_with(tests.iter().map(|test| quote(&test.trim_end_matches(".py").replace('/', "."))))
+        };
+        Package { narrow, ..Package::new(folder, format!("{python} manage.py test")) }
+    } else if has_pytest {
+        Package::new(folder, format!("{python} -m pytest"))
+    } else if venv.is_none() && setup.is_none() && which::which("pytest").is_ok() {
+        Package::new(folder, "PYTHONPATH=.:src${PYTHONPATH:+:$PYTHONPATH} pytest")
+    } else {
+        let suite = format!("{python} -m unittest discover{}", discovery(project, folder, parent(topmost_test)));
+        Package { runner: format!("{python} -m unittest"), ..Package::new(folder, suite) }
+    };
+    Some(Package { setup, ..package })
+}
+
+/// Discovery enters only packages, so tests in a plain folder must be pointed out.
+fn discovery(project: &Project, folder: &str, tests: &str) -> String {
+    let plain = ancestors(tests).find(|it| !it.is_empty() && !project.has(&join(folder, &join(it, "__init__.py"))));
+    plain.map(|start| format!(" -s {}", quote(start))).unwrap_or_default()
+}
+
+fn finds_pytest(python: &Path) -> bool {
+    let ask = "import importlib.util, sys; sys.exit(not importlib.util.find_spec('pytest'))";
+    Cmd::new(python).args(["-B", "-c", ask]).dir(Path::new("/")).capture(&[], None).is_ok_and(|done| done.code == 0)
+}
