@@ -25,7 +25,7 @@ pub fn entrants<'a>(lab: &Lab, proven: &[&'a Investigation]) -> Result<Vec<Entra
     let git = &lab.repo.git;
     for it in proven {
         let (Some(candidate), Some(report)) = (it.candidate(), it.report()) else { continue };
-        let parts = Parts::of(git, &lab.base, &candidate.commit, &report.test_file)?;
+        let parts = Parts::of(git, &lab.base, &candidate.commit, report)?;
         let mut same_as = None;
         for earlier in entrants.iter().filter(|earlier| earlier.parts.source_files == parts.source_files) {
             if same_as.is_none() && git.tree_of(&earlier.parts.source)? == git.tree_of(&parts.source)? {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::Lab;
+use super::{Lab, Parts};
 use crate::git::{Author, Change, Git, Repo};
 use crate::model::config::BUILTIN;
 use crate::model::investigation::{Investigation, Work};
@@ -165,6 +165,23 @@ pub(super) fn inspect_command(repo: &Repo, candidate: &Candidate) -> Option<Find
         return Some(Check::Command.rejected("the test command names the user's checkout, so it may not test the fix"));
     }
     command.is_empty().then(|| Check::Command.rejected("the report gives no test command"))
+}
+
+/// With a reproducer, even a comment can be the cure: type checkers and linters read them.
+pub(super) fn inspect_parts(parts: &Parts, has_repro: bool) -> Option<Finding> {
+    let why = if parts.source_files.is_empty() {
+        "the fix changes only tests or runner settings, so a person must judge whether the test was wrong".into()
+    } else if !parts.doubtful.is_empty() {
+        format!(
+            "the fix is to {}, in a test folder, so a person must judge whether it bends a test",
+            text::some_of(&parts.doubtful)
+        )
+    } else if !parts.changes_code && !has_repro {
+        "the fix changes only comments and blank lines, so its test cannot be testing behaviour".into()
+    } else {
+        return None;
+    };
+    Some(Check::Command.review(why))
 }
 
 /// The builtin agent marks with low confidence the edits that it found by trying one token after another.

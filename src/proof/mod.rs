@@ -46,7 +46,8 @@ pub fn prove(lab: &Lab, it: &Investigation, cancel: &Cancel) -> Result<Proof> {
     if any_rejects(&findings) {
         return Ok(Proof { candidate: Some(candidate), findings });
     }
-    let parts = Parts::of(&lab.repo.git, &lab.base, &candidate.commit, &report.test_file)?;
+    let parts = Parts::of(&lab.repo.git, &lab.base, &candidate.commit, report)?;
+    findings.extend(candidate::inspect_parts(&parts, lab.config.repro.is_some()));
     let mut claim = Claim { report, candidate, parts, flaky: lab.config.flaky };
     let stand = |claim: &Claim| lab.stand(Some(it.id), &it.id.to_string(), &claim.candidate.files, cancel);
     let mut replayed = replay(&mut stand(&claim), &mut claim)?;

@@ -40,11 +40,6 @@ pub(super) fn check(stand: &mut Stand, claim: &mut Claim) -> Result<Vec<Finding>
     let mut findings = Vec::new();
     let tests = Trial { stand, claim, red_tree, is_repro }.run(&mut findings)?;
     claim.candidate.tests = tests;
-    if only_tests {
-        findings.push(
-            Check::Command.review("the fix changes only tests, so a person must judge whether the test was wrong"),
-        );
-    }
     Ok(findings)
 }
 
@@ -62,7 +57,11 @@ impl Trial<'_, '_> {
             findings.push(Check::Green.rejected(why).showing(&green.run.output));
             return Ok(Vec::new());
         }
-        findings.extend(judge_edits(&red.edits, &green.edits));
+        // The test part may hold a manifest whose lock file is in the source part, and so gets rewritten.
+        let is_relocked =
+            |edit: &Change| edit.path.as_str().contains("lock") && claim.parts.source_files.contains(&edit.path);
+        let red_edits: Vec<_> = red.edits.into_iter().filter(|edit| !is_relocked(edit)).collect();
+        findings.extend(judge_edits(&red_edits, &green.edits));
 
         let mut seen = self.colour(&red.run, &green.run);
         let new_break = red.broken_build.filter(|_| green.broken_build.is_none() && !self.is_repro);
