@@ -1,6 +1,152 @@
-//! Telling a test that could not load, or lacks a name, from one that failed.
+//! Telling a test that lacks a name from one that failed.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{FileRole, role_of};
+
+/// How far from an error's line its innermost frame may be.
+const NEAR: usize = 12;
+
+static MISSING: LazyLock<Regex> = crate::pattern!(
+    r"(?x) ^ (?: E\s+ | \s* (?: (?:error|stack):\s'? )? ) (
+        (?: NameError | ImportError | ModuleNotFoundError | NoMethodError ) :\ .+
+      | AttributeError:\ .* (?: has\ no\ (?:attribute|setter) | does\ not\ have\ the\ attribute ) .*
+      | ReferenceError:\ .+\ is\ not\ defined
+      | Error:\ Cannot\ find\ (?:module|package)\ .+
+      | TypeError:\ .+ (?: is\ not\ a\ (?:function|constructor) | unexpected\ keyword\ argument
+          | takes\ .*\ given | takes\ no\ arguments | missing\ \d+\ required ) .*
+      | java\.lang\. (?: NoSuchMethod | NoSuchField | NoClassDefFound ) Error:\ .+
+    ) $"
+);
+
+/// The source handed back the wrong kind of value: no fix would add such a name.
+static WRONG_VALUE: LazyLock<Regex> = crate::pattern!(
+    r"(?x) ' (?: NoneType | bool | int | float | complex | str | bytes | bytearray | list | tuple | dict | set | frozenset
+        | range | map | filter | zip | generator | coroutine | function | method | dict_\w+ | \w+_iterator
+        | NotImplementedType | Decimal | datetime(?:\.\w+)? | date | PosixPath ) '\ object\ has\ no
+    | \ for\ (?: nil | true | false | an\ instance\ of\ (?:String|Integer|Float|Array|Hash|Symbol) ) \b
+    | (?: \(\.\.\.\) | \b undefined | \b null )\ is\ not\ a
+    | \. (?: then | catch | finally | map | flatMap | filter | reduce | forEach | join | slice | includes | indexOf | push
+        | sort | split | trim | replace | startsWith | endsWith | toUpperCase | toLowerCase | toFixed | getTime
+        | toISOString ) \ is\ not\ a\ function
+    | is\ not\ a\ function\ or\ its\ return\ value | partially\ initialized\ module"
+);
 
 /// The error line, if `failure` is about a name that does not exist and was raised in a test file.
-pub fn missing_name(_failure: &str) -> Option<String> {
-    None
+///
+/// Paths in `failure` are from the repository's root, as [`super::run`] gives them.
+pub fn missing_name(failure: &str) -> Option<String> {
+    let lines: Vec<&str> = failure.lines().collect();
+    lines.iter().enumerate().find_map(|(at, line)| {
+        let (before, after) = (lines.get(..at)?, lines.get(at + 1..)?);
+        let (error, file) = match ruby_error(line) {
+            Some((error, file)) => (error, Some(file)),
+            None => (MISSING.captures(line)?.get(1)?.as_str().to_owned(), innermost(before, after)),
+        };
+        // `mock.patch` raises this from its own file, about the name that the test gave it.
+        let in_test = error.contains("does not have the attribute") || file.is_some_and(is_test);
+        (in_test && !WRONG_VALUE.is_match(&error) && !was_handled(after)).then_some(error)
+    })
+}
+
+fn is_test(file: &str) -> bool {
+    let foreign = file.starts_with('/') || file.contains("site-packages/") || file.contains("node_modules/");
+    !foreign && role_of(file.trim_start_matches("./")) == FileRole::Test
+}
+
+/// Python lists frames before the error, innermost last; the others after it, innermost first.
+fn innermost<'a>(before: &[&'a str], after: &[&'a str]) -> Option<&'a str> {
+    static PYTHON: LazyLock<Regex> = crate::pattern!(r#"^\s*File "([^"]+)", line \d+|^(\S+\.py):\d+: in "#);
+    static LATER: LazyLock<Regex> =
+        crate::pattern!(r"^\s*at (?:[^(]*\()?([^()]+?):\d+(?::\d+)?\)?(?: \{)?$|^(\S+\.py):\d+: \w+$");
+    let file = |pattern: &Regex, line: &'a str| Some(pattern.captures(line)?.iter().skip(1).flatten().next()?.as_str());
+    let is_loader = |file: &&str| file.starts_with("node:") || file.contains("node_modules/jest-");
+    let above = before.iter().rev().take(NEAR).take_while(|line| line.starts_with([' ', 'E']) || line.contains(".py:"));
+    let mut below = after.iter().take(2 * NEAR).filter_map(|line| file(&LATER, line));
+    above.filter_map(|line| file(&PYTHON, line)).next().or_else(|| below.find(|file| !is_loader(file)))
+}
+
+/// Whether Python goes on to another error, raised while this one was handled.
+fn was_handled(after: &[&str]) -> bool {
+    after.iter().take(2).any(|line| line.starts_with("During handling of") || line.starts_with("The above exception"))
+}
+
+fn ruby_error(line: &str) -> Option<(String, &str)> {
+    static RUBY: LazyLock<Regex> = crate::pattern!(r"^(\S+\.rb):\d+:in .+?: (.+) \((NameError|NoMethodError)\)$");
+    let (_, [file, message, kind]) = RUBY.captures(line)?.extract();
+    Some((format!("{kind}: {message}"), file))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn python(file: &str, error: &str) -> String {
+        format!(
+            "  File \"tests/test_a.py\", line 9, in a\n    b()\n  File \"{file}\", line 2, in b\n    c()\n{error}\n"
+        )
+    }
+
+    fn node(file: &str, error: &str) -> String {
+        format!("{error}\n    at Object.<anonymous> ({file}:3:9)\n    at run (test/a.test.js:9:1)\n")
+    }
+
+    #[test]
+    fn a_name_is_missing_only_where_a_test_file_asks_for_it() {
+        for error in [
+            "NameError: name 'x' is not defined",
+            "AttributeError: 'Cart' object has no attribute 'total'",
+            "ImportError: cannot import name 'area' from 'shapes' (shapes.py)",
+            "TypeError: area() got an unexpected keyword argument 'unit'",
+            "TypeError: area() takes 1 positional argument but 2 were given",
+        ] {
+            assert_eq!(missing_name(&python("tests/test_a.py", error)).as_deref(), Some(error));
+            assert_eq!(missing_name(&python("shapes.py", error)), None);
+            assert_eq!(missing_name(&python("/usr/lib/python3/test/support.py", error)), None);
+        }
+        for error in ["ReferenceError: x is not defined", "TypeError: (0 , _shapes.area) is not a function"] {
+            assert_eq!(missing_name(&node("test/a.test.js", error)).as_deref(), Some(error));
+            assert_eq!(missing_name(&node("src/shapes.js", error)), None);
+        }
+    }
+
+    #[test]
+    fn a_wrong_value_from_the_source_is_a_real_failure() {
+        for error in [
+            "AttributeError: 'NoneType' object has no attribute 'total'",
+            "AttributeError: 'str' object has no attribute 'year'",
+            "AssertionError: NameError: name 'x' is not defined",
+        ] {
+            assert_eq!(missing_name(&python("tests/test_a.py", error)), None);
+        }
+        for error in [
+            "TypeError: Cannot read properties of undefined (reading 'total')",
+            "TypeError: rows.map is not a function",
+            "TypeError: curry(...) is not a function",
+        ] {
+            assert_eq!(missing_name(&node("test/a.test.js", error)), None);
+        }
+    }
+
+    #[test]
+    fn printed_tracebacks_of_pytest_and_ruby_are_understood() {
+        let pytest = ">       x()\nE       NameError: name 'x' is not defined\n\ntests/test_a.py:3: NameError\n";
+        assert_eq!(missing_name(pytest).unwrap(), "NameError: name 'x' is not defined");
+        let ruby = "test/a_test.rb:3:in `<main>': undefined method `area' for Shapes:Module (NoMethodError)";
+        assert_eq!(missing_name(ruby).unwrap(), "NoMethodError: undefined method `area' for Shapes:Module");
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn what_is_returned_was_in_the_failure(before in "\\PC{0,30}", file in "(tests/)?\\PC{0,9}", name in "\\PC{1,9}") {
+            let failure = format!("{before}\n{}", python(&file, &format!("NameError: {name}")));
+            prop_assert!(missing_name(&failure).is_none_or(|error| failure.contains(&error)));
+        }
+    }
 }

@@ -2,19 +2,32 @@
 
 pub mod detect;
 mod errors;
+mod events;
 mod files;
+mod hooks;
+mod loading;
+mod output;
+mod tally;
 
 pub use errors::missing_name;
 pub use files::{FileRole, role_of};
 
 use std::time::Duration;
 
-use crate::model::Result;
+use self::hooks::Hooks;
+use self::output::Output;
+use self::tally::Tally;
 use crate::model::testing::TestRun;
+use crate::model::{Context, Result};
 use crate::process::{Log, Site};
 
 /// Runs a test command in `folder` under the site's root.
 pub fn run(site: &Site, command: &str, folder: &str, limit: Duration) -> Result<(TestRun, Log)> {
-    let finished = site.shell(command, folder).timeout(limit).run()?;
-    Ok((TestRun::opaque(finished.ended, finished.log.tail()), finished.log))
+    let hooks = Hooks::install(site).context(format_args!("cannot write in {}", site.tmp.display()))?;
+    let mut output = Output::default();
+    let finished = hooks.command(site, command, folder).timeout(limit).stream(&mut |lines| output.push(lines))?;
+    let mut tally = Tally::new(&site.root, &site.tmp);
+    hooks.read(&mut tally);
+    output.finish(finished.ended, &mut tally);
+    Ok((tally.finish(finished.ended, &finished.log.tail()), finished.log))
 }

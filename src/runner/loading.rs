@@ -1,0 +1,93 @@
+//! Finding compile and import errors in the output of any command.
+
+use std::collections::VecDeque;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::tally::Tally;
+use crate::model::text;
+
+const KEPT: usize = 50;
+/// A Python traceback is shown from this many lines before its error.
+const FRAME_LINES: usize = 4;
+
+/// Lines that only a compiler or a loader prints.
+static ERROR: LazyLock<Regex> = crate::pattern!(
+    r"(?x) ^ (?:
+        error\[E\d+\]:\ | error:\ could\ not\ compile\ | error:\ failed\ to\ (?:parse|load)\ manifest
+      | \S+\.go:\d+:\d+:\x20
+      | \S+\.(?:c|cc|cpp|cxx|h|hpp|m|java|scala|swift|zig|dart):\d+(?::\d+)?:\ (?:fatal\ )?[eE]rror:\x20
+      | .*:\ undefined\ reference\ to\x20
+      | \[ERROR\]\ .+\.(?:java|kt|scala):\ ?[\[(]\d+,\ ?\d+[\])]\  | e:\ .+\.kts?:
+      | .*\berror\ (?:TS|CS|FS)\d+:\x20
+      | (?:E\s+)? (?:ImportError|ModuleNotFoundError):\x20
+      | (?:\w*Error(?:\ \[\w+\])?:\ ) (?: Cannot\ find\ (?:module|package)\  | The\ requested\ module\ | Named\ export\ )
+      | .*cannot\ load\ such\ file\ --\ | Can't\ locate\ \S+\.pm\ in\ | (?:PHP\ )?Parse\ error:\x20
+      | \S+:\ (?:line\ )?\d+:\ [sS]yntax\ error
+    )"
+);
+
+#[derive(Default)]
+pub struct Loading {
+    errors: Vec<String>,
+    /// Whether a build tool said that compiling failed. Other errors may be a test's own chatter.
+    certain: bool,
+    /// The last lines of the Python traceback that is being printed.
+    frames: VecDeque<String>,
+    /// Whether that traceback passes through an import, or points at text that does not parse.
+    importing: bool,
+    /// An error that is one of loading only if the next lines say so.
+    doubtful: Option<String>,
+}
+
+impl Loading {
+    pub fn line(&mut self, line: &str) {
+        if let Some(error) = self.doubtful.take() {
+            let next = line.trim_start();
+            if next.starts_with("--> ") || next.starts_with("at ") && next.contains("(node:") {
+                self.keep(error);
+            }
+        }
+        if line.starts_with("  File \"") || !self.frames.is_empty() && line.starts_with("  ") {
+            return self.frame(line);
+        }
+        let (frames, importing) = (std::mem::take(&mut self.frames), std::mem::take(&mut self.importing));
+        if !line.contains(':') && !line.starts_with("Can't") {
+            return;
+        }
+        self.certain |= line.starts_with("error: could not compile") || line.starts_with("[ERROR] COMPILATION ERROR");
+        if importing || ERROR.is_match(line) {
+            // Maven's lines lack the word by which a message is told from its place.
+            let maven = line.strip_prefix("[ERROR] ").filter(|rest| !rest.contains("error: "));
+            let line = maven.map_or_else(|| line.to_owned(), |rest| rest.replacen("] ", "] error: ", 1));
+            self.keep(text::join(frames.into_iter().chain([line]), "\n"));
+        } else if line.starts_with("SyntaxError: ") || line.starts_with("error: ") {
+            self.doubtful = Some(line.into());
+        }
+    }
+
+    /// Call it only for a command that failed.
+    pub fn finish(self, tally: &mut Tally) {
+        if self.certain || !tally.has_results() && !tally.has_load_errors() {
+            self.errors.iter().for_each(|error| tally.load_error(error));
+        }
+    }
+
+    fn frame(&mut self, line: &str) {
+        let code = line.trim_start();
+        let unparsed = code.starts_with("File \"") && code.contains(".py\", line") && !code.contains(", in ");
+        self.importing |=
+            unparsed || code.starts_with("import ") || code.starts_with("from ") && code.contains(" import ");
+        if self.frames.len() == FRAME_LINES {
+            self.frames.pop_front();
+        }
+        self.frames.push_back(line.into());
+    }
+
+    fn keep(&mut self, error: String) {
+        if self.errors.len() < KEPT {
+            self.errors.push(error);
+        }
+    }
+}
