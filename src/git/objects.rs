@@ -127,10 +127,10 @@ impl Git {
 
     /// One commit as a mail for `git am`, by whoever would author it here.
     pub fn mail(&self, commit: &CommitId) -> Result<Vec<u8>> {
-        let mut mail = self.call("rev-list -1 --no-commit-header --pretty=email").arg(commit.as_str()).bytes()?;
-        if !mail.starts_with(b"From ") {
-            mail.splice(..0, format!("From {commit} Mon Sep 17 00:00:00 2001\n").bytes());
-        }
+        // `rev-list --pretty=email` leaves out the author. The flags undo what the user's settings may add.
+        let header =
+            "log -1 --pretty=email --encoding=UTF-8 --no-show-signature --no-notes --no-color --no-decorate --no-patch";
+        let mut mail = self.call(header).args([commit.as_str(), "--"]).bytes()?;
         mail.extend(b"---\n");
         mail.extend(self.call(PATCH).args(["--no-commit-id", commit.as_str()]).bytes()?);
         Ok(mail)

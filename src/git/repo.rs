@@ -81,7 +81,22 @@ impl Repo {
 
     /// Ignored files, with a wholly ignored folder as one entry that ends in `/`.
     pub fn ignored(&self) -> Result<Vec<String>> {
-        self.git.call("ls-files -z --others --ignored --exclude-standard --directory").list()
+        self.git.ignored()
+    }
+
+    /// The untracked paths that `.worktreeinclude` names, with a wholly named folder as one entry.
+    pub fn included(&self) -> Result<Vec<String>> {
+        if !self.root.join(".worktreeinclude").is_file() {
+            return Ok(Vec::new());
+        }
+        let paths =
+            self.git.call("ls-files -z --others --ignored --exclude-from=.worktreeinclude --directory").list()?;
+        Ok(paths.iter().map(|path| path.trim_end_matches('/').to_owned()).collect())
+    }
+
+    /// The checkout that holds the shared git folder. It is another than this one if this is a linked worktree.
+    pub fn main_checkout(&self) -> Option<PathBuf> {
+        self.common_dir.parent().filter(|_| self.common_dir.ends_with(".git")).map(PathBuf::from)
     }
 
     /// Waits for a lock that all pdebug processes of this repository share. Dropping the file releases it.

@@ -1,5 +1,6 @@
 //! Making, moving and reading pdebug's own worktrees. What forces or cleans here must never run in the checkout.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
@@ -14,7 +15,23 @@ impl Repo {
     pub fn add_worktree(&self, path: &Path, commit: &CommitId) -> Result<PathBuf> {
         let _turn = self.lock_worktrees()?;
         self.git.call("worktree add -q --detach --no-checkout").arg(path).arg(commit.as_str()).run()?;
-        Git::at(path).call("rev-parse --absolute-git-dir").text().map(PathBuf::from)
+        let attempt = format!("cannot find the git folder of {}", path.display());
+        let link = fs::read_to_string(path.join(".git")).context(&attempt)?;
+        path.join(link.trim_start_matches("gitdir: ").trim_end_matches('\n')).canonicalize().context(&attempt)
+    }
+
+    /// Makes `folder` a repository of its own that reads this one's objects, of which `sample` is one.
+    pub fn lend_objects(&self, folder: &Path, sample: &CommitId) -> Result<()> {
+        let (git, admin) = (Git::at(folder), folder.join(".git"));
+        let format = if sample.as_str().len() == 64 { "sha256" } else { "sha1" };
+        git.call("init -q --template= --object-format").arg(format).run()?;
+        let [objects, shallow, large] = ["objects", "shallow", "lfs"].map(|name| self.common_dir.join(name));
+        let attempt = format!("cannot write in {}", admin.display());
+        fs::write(admin.join("objects/info/alternates"), objects.as_os_str().as_encoded_bytes()).context(&attempt)?;
+        if shallow.exists() {
+            fs::copy(shallow, admin.join("shallow")).context(&attempt)?;
+        }
+        if large.exists() { git.call("config lfs.storage").arg(large).run() } else { Ok(()) }
     }
 
     /// The registered worktrees under `folder`, each with its git folder, whatever state they are in.
@@ -49,7 +66,7 @@ impl Repo {
 impl Git {
     /// Makes the tracked files those of `commit`, discarding any edits.
     pub fn force_checkout(&self, commit: &CommitId) -> Result<()> {
-        self.call("checkout -q --force --detach").arg(commit.as_str()).run()
+        self.call("-c checkout.workers=0 checkout -q --force --detach").arg(commit.as_str()).run()
     }
 
     /// Removes untracked and ignored files, except the paths in `keep`.
@@ -67,6 +84,31 @@ impl Git {
         Ok(paths.iter().map(|path| path.trim_end_matches('/').to_owned()).collect())
     }
 
+    /// Ignored files, with a wholly ignored folder as one entry that ends in `/`.
+    pub fn ignored(&self) -> Result<Vec<String>> {
+        self.call("ls-files -z --others --ignored --exclude-standard --directory").list()
+    }
+
+    /// The tracked files, in any folder, that have one of `names`.
+    pub fn tracked_named<'a>(&self, names: impl Iterator<Item = &'a str>) -> Result<Vec<String>> {
+        let names: Vec<_> = names.collect();
+        let mut paths = self.call("ls-files -z").list()?;
+        paths.retain(|path| path.rsplit('/').next().is_some_and(|name| names.contains(&name)));
+        Ok(paths)
+    }
+
+    /// Each submodule's path, with the commit that the index has for it.
+    pub fn submodules(&self) -> Result<Vec<(String, CommitId)>> {
+        if !self.dir.join(".gitmodules").exists() {
+            return Ok(Vec::new());
+        }
+        let submodule = |row: &String| {
+            let (entry, path) = row.strip_prefix("160000 ")?.split_once('\t')?;
+            Some((path.to_owned(), entry.split(' ').next()?.parse().ok()?))
+        };
+        Ok(self.call("ls-files -z --stage").list()?.iter().filter_map(submodule).collect())
+    }
+
     /// Tracked files that differ from the index.
     pub fn edited(&self) -> Result<Vec<String>> {
         let rows = self.call("status --porcelain -z --no-renames -uno --ignore-submodules=all").list()?;
@@ -75,7 +117,18 @@ impl Git {
 
     /// Commits the working tree on `parent`, untracked files too, through a copy of `index`. Nothing else changes.
     pub fn snapshot(&self, index: &Path, parent: &CommitId, message: &str) -> Result<CommitId> {
-        let (git, _folder) = self.staged(index)?;
+        self.snapshot_without(&BTreeSet::new(), index, parent, message)
+    }
+
+    /// Like [`Self::snapshot`], but blind to the paths in `hidden`.
+    pub fn snapshot_without(
+        &self,
+        hidden: &BTreeSet<String>,
+        index: &Path,
+        parent: &CommitId,
+        message: &str,
+    ) -> Result<CommitId> {
+        let (git, _folder) = self.staged_without(hidden, index)?;
         let tree = git.write_tree()?;
         if tree == self.tree_of(parent)? {
             Ok(parent.clone())
@@ -86,13 +139,19 @@ impl Git {
 
     /// This git with a copy of `index`, in which the whole working tree is staged.
     pub(super) fn staged(&self, index: &Path) -> Result<(Self, TempDir)> {
+        self.staged_without(&BTreeSet::new(), index)
+    }
+
+    fn staged_without(&self, hidden: &BTreeSet<String>, index: &Path) -> Result<(Self, TempDir)> {
         let (copy, folder) = scratch_index()?;
         if index.exists() {
             Self::copy_index(index, &copy)?;
         }
         let git = self.with_index(&copy);
         // Exit code 1 says that something could not be added, such as a nested repository with no commit.
-        let added = git.call("add -A --sparse --ignore-errors").capture()?;
+        let add = git.call("add -A --sparse --ignore-errors --pathspec-from-file=- --pathspec-file-nul");
+        let added =
+            add.input(hidden.iter().map(|path| format!(":(exclude,literal){path}\0")).collect::<String>()).capture()?;
         if added.code > 1 || added.stderr.contains("No space left") {
             return Err(added.stderr).context("git add failed");
         }

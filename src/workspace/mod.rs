@@ -1,6 +1,15 @@
 //! A run's worktrees: where they live, the pool that reuses them, and their removal.
 
+mod bulk;
+mod bytecode;
+mod cargo;
+mod paths;
+mod python;
+mod siblings;
+mod stock;
+mod submodules;
 mod tree;
+mod warm;
 
 pub use tree::Tree;
 
@@ -9,14 +18,16 @@ use std::fs::{DirBuilder, File};
 use std::ops::{Deref, DerefMut};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use sha2::{Digest, Sha256};
 
+use self::paths::resolved;
+use self::stock::Stock;
 use crate::git::{Repo, TreeId};
 use crate::model::{CommitId, Config, Context, Error, Result, locked};
-use crate::process::{Cancel, Confinement, Site, remove_all};
+use crate::process::{Cancel, Confinement, Site};
 use crate::settings::variables;
 
 pub struct Workspace {
@@ -24,6 +35,7 @@ pub struct Workspace {
     /// Holds one folder, a slot, for each worktree.
     pub root: PathBuf,
     variables: Vec<(String, String)>,
+    stock: OnceLock<Result<Arc<Stock>>>,
     idle: Mutex<Vec<Tree>>,
     spares: AtomicUsize,
     _lock: Option<File>,
@@ -56,6 +68,7 @@ impl Workspace {
             repo: repo.clone(),
             root: Self::home(repo, config)?.join(name),
             variables: variables::load(config.env_file.as_deref())?,
+            stock: OnceLock::new(),
             idle: Mutex::default(),
             spares: AtomicUsize::new(0),
             _lock: None,
@@ -114,9 +127,13 @@ impl Workspace {
         let repo = &self.repo;
         let read_only = vec![repo.common_dir.clone(), repo.git_dir.clone(), repo.root.join(".git")];
         let mut site = self.site(&repo.root, self.folder("checkout")?, Confinement { read_only, writable: Vec::new() });
-        // Bytecode is trusted by size and whole seconds, so the checkout's may be that of the unfixed code.
-        site.env.insert("PYTHONPYCACHEPREFIX".into(), Some(site.tmp.join("pycache").into()));
+        self.stock()?.active_venv().into_iter().for_each(|venv| warm::activate(&mut site, venv));
+        bytecode::distrust(&mut site, &repo.git.strays()?);
         Ok(site)
+    }
+
+    fn stock(&self) -> Result<Arc<Stock>> {
+        self.stock.get_or_init(|| Stock::survey(&self.repo).map(Arc::new)).clone()
     }
 
     /// A private folder in the workspace, made if need be.
@@ -149,22 +166,11 @@ impl Workspace {
     pub fn remove(&self) -> Result<()> {
         locked(&self.idle).clear();
         self.repo.forget_worktrees(&self.root)?;
-        let slots: Vec<_> = std::fs::read_dir(&self.root).into_iter().flatten().flatten().collect();
-        // Whatever one of these fails to remove, the last step reports.
-        std::thread::scope(|scope| slots.iter().for_each(|slot| drop(scope.spawn(|| remove_all(&slot.path())))));
-        remove_all(&self.root).context(format_args!("cannot remove {}", self.root.display()))?;
+        bulk::remove(&self.root).context(format_args!("cannot remove {}", self.root.display()))?;
         // It stays while another run uses it.
         let _ = self.root.parent().map(std::fs::remove_dir);
         Ok(())
     }
-}
-
-/// `path` with links and `..` resolved as far as it exists.
-fn resolved(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
-        (Some(parent), Some(name)) => resolved(parent).join(name),
-        _ => path.into(),
-    })
 }
 
 impl Deref for Lease<'_> {

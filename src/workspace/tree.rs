@@ -2,9 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
-use super::Workspace;
+use super::paths::{Move, among, name_of};
+use super::python::Environment;
+use super::warm::Warmth;
+use super::{Workspace, bulk, submodules};
 use crate::git::{Change, Git};
 use crate::model::{CommitId, Context, Result};
 use crate::process::{Confinement, Site, remove_all};
@@ -12,9 +16,16 @@ use crate::process::{Confinement, Site, remove_all};
 /// What an agent or a failed pick may leave in a worktree's git folder that would hinder the next command.
 const STATE: [&str; 7] =
     ["index.lock", "HEAD.lock", "MERGE_HEAD", "CHERRY_PICK_HEAD", "rebase-merge", "rebase-apply", "sequencer"];
-/// Files in the slot, beside the worktree: the index and the commit from when it was lent to an agent.
+/// The files in a worktree's git folder that decide what a checkout does. The slot has copies from before an agent.
+const SETTINGS: [(&str, &str); 3] =
+    [("index", LENT_INDEX), ("config.worktree", ".config-worktree"), ("info/sparse-checkout", ".sparse-checkout")];
+/// Files in the slot, beside the worktree: the index, the commit and the stock from when it was lent to an agent.
 const LENT_INDEX: &str = ".index";
 const LENT_AT: &str = ".lent";
+const LENT_WITH: &str = ".brought";
+const TASK: &str = ".task";
+/// Where builds usually put what they make of the sources.
+const OUTPUT: &str = "dist build out lib esm cjs .next .nuxt .output";
 
 pub struct Tree {
     pub git: Git,
@@ -23,22 +34,32 @@ pub struct Tree {
     pub set_up: BTreeSet<String>,
     slot: PathBuf,
     admin: PathBuf,
-    /// Untracked paths that survive a move: dependencies, and what set-up made.
+    warmth: Warmth,
+    /// The commit that it was last moved to.
+    at: Option<CommitId>,
+    /// What set-up made, which survives a move.
     kept: Vec<String>,
+    /// Whether set-up also built or installed the project itself, so that it holds for one commit only.
+    set_up_builds: bool,
 }
 
 impl Tree {
     pub(super) fn make(workspace: &Workspace, slot: &str, commit: &CommitId) -> Result<Self> {
-        let folder = workspace.root.join(slot);
+        let (repo, folder) = (&workspace.repo, workspace.root.join(slot));
         if folder.exists() {
-            workspace.repo.forget_worktrees(&folder)?;
-            remove_all(&folder).context(format_args!("cannot remove {}", folder.display()))?;
+            repo.forget_worktrees(&folder)?;
+            bulk::remove(&folder).context(format_args!("cannot remove {}", folder.display()))?;
         }
-        // Some tools go by the name of the project's folder.
-        let path = workspace.folder(slot)?.join(workspace.repo.root.file_name().unwrap_or("project".as_ref()));
-        let admin = workspace.repo.add_worktree(&path, commit)?;
-        let tree = Self::new(workspace, folder, path, admin);
+        // Some tools go by the name of the project's folder, and manifests by the way to its siblings.
+        let way = repo.root.strip_prefix(&workspace.stock()?.siblings.top).ok().filter(|way| way.file_name().is_some());
+        let path = workspace.folder(slot)?.join(way.unwrap_or(Path::new("project")));
+        let admin = repo.add_worktree(&path, commit)?;
+        let mut tree = Self::new(workspace, folder, path, admin)?;
         tree.git.force_checkout(commit)?;
+        submodules::fill(&tree.git, &tree.site.root, &repo.root, &[], false)?;
+        tree.warmth.bring(&[], None)?;
+        tree.warmth.settle(&mut tree.site);
+        tree.at = Some(commit.clone());
         tree.empty_tmp()?;
         Ok(tree)
     }
@@ -46,52 +67,111 @@ impl Tree {
     pub(super) fn adopt(workspace: &Workspace, slot: &str) -> Option<Self> {
         let folder = workspace.root.join(slot);
         let (path, admin) = workspace.repo.worktrees_under(&folder).pop()?;
-        (path.is_dir() && folder.join(LENT_AT).exists()).then(|| Self::new(workspace, folder, path, admin))
+        if !path.is_dir() || !folder.join(LENT_AT).exists() {
+            return None;
+        }
+        let brought = fs::read_to_string(folder.join(LENT_WITH)).unwrap_or_default();
+        let mut tree = Self::new(workspace, folder, path, admin).ok()?;
+        tree.warmth.brought = brought.split_terminator('\0').map(str::to_owned).collect();
+        tree.warmth.settle(&mut tree.site);
+        Some(tree)
     }
 
-    fn new(workspace: &Workspace, slot: PathBuf, path: PathBuf, admin: PathBuf) -> Self {
+    fn new(workspace: &Workspace, slot: PathBuf, path: PathBuf, admin: PathBuf) -> Result<Self> {
         let repo = &workspace.repo;
-        let main_checkout = repo.common_dir.parent().filter(|_| repo.common_dir.ends_with(".git")).map(PathBuf::from);
         let protected = [repo.root.clone(), repo.common_dir.clone(), workspace.root.clone()];
         let confinement = Confinement {
-            read_only: protected.into_iter().chain(main_checkout).collect(),
+            read_only: protected.into_iter().chain(repo.main_checkout()).collect(),
             writable: vec![slot.clone(), admin.clone(), repo.common_dir.join("objects"), repo.common_dir.join("lfs")],
         };
-        let site = workspace.site(&path, slot.join(".tmp"), confinement);
-        Self { git: Git::in_worktree(&path, &admin), site, set_up: BTreeSet::new(), slot, admin, kept: Vec::new() }
+        let warmth = Warmth {
+            stock: workspace.stock()?,
+            moved: Move::new(repo, &path),
+            slot: slot.clone(),
+            // Git writes this file once, before any of the worktree's.
+            born: written(&admin.join("commondir")),
+            brought: BTreeSet::new(),
+        };
+        Ok(Self {
+            git: Git::in_worktree(&path, &admin),
+            site: workspace.site(&path, slot.join(".tmp"), confinement),
+            set_up: BTreeSet::new(),
+            slot,
+            admin,
+            warmth,
+            at: None,
+            kept: Vec::new(),
+            set_up_builds: false,
+        })
     }
 
-    /// Makes it a clean checkout of `commit`. After an agent, nothing that it could have touched survives.
+    /// Makes it a clean, warm checkout of `commit`. After an agent, nothing that it could have touched survives.
     pub fn go(&mut self, commit: &CommitId) -> Result<()> {
         let attempt = format!("cannot reset {}", self.site.root.display());
         STATE.iter().try_for_each(|name| remove_all(&self.admin.join(name))).context(&attempt)?;
-        if self.slot.join(LENT_AT).exists() {
-            Git::copy_index(&self.slot.join(LENT_INDEX), &self.admin.join("index"))?;
-            let (link, target) = (self.site.root.join(".git"), format!("gitdir: {}\n", self.admin.display()));
-            remove_all(&link).and_then(|()| fs::write(&link, target)).context(&attempt)?;
-            (self.kept, self.set_up) = Default::default();
-            fs::remove_file(self.slot.join(LENT_AT)).context(&attempt)?;
+        let lent = self.slot.join(LENT_AT);
+        let lent_since = lent.exists().then(|| written(&lent));
+        if lent_since.is_some() {
+            self.take_back(&attempt)?;
         }
+        let from = self.at.take().filter(|at| at != commit);
+        if from.is_some() && self.set_up_builds {
+            self.kept.retain(|path| !is_output(&self.site.root.join(path)));
+            (self.set_up, self.set_up_builds) = Default::default();
+        }
+        // A commit may track a file among the stock, which git then takes away on leaving it.
+        let changes = match from.filter(|_| !self.warmth.brought.is_empty()) {
+            Some(from) => self.git.changes(&from, commit)?,
+            None => Vec::new(),
+        };
+        let gone = changes.iter().filter(|it| it.new.is_none()).map(|it| self.site.root.join(it.path.as_str()));
+        let keep: Vec<_> = self.kept.iter().chain(&self.warmth.brought).cloned().collect();
         self.git.force_checkout(commit)?;
-        self.git.clean(&self.kept)?;
+        self.git.clean(&keep)?;
+        submodules::fill(&self.git, &self.site.root, &self.warmth.moved.checkout, &keep, lent_since.is_some())?;
+        self.warmth.bring(&gone.collect::<Vec<_>>(), lent_since)?;
+        remove_all(&lent).context(&attempt)?;
+        self.at = Some(commit.clone());
         self.empty_tmp()
     }
 
-    /// Lets the untracked files that are here now survive later moves.
+    /// Undoes what an agent may have done around the worktree's files.
+    fn take_back(&mut self, attempt: &str) -> Result<()> {
+        let root = &self.site.root;
+        if root.canonicalize().context(attempt)? != *root {
+            return Err("it is now a link").context(attempt);
+        }
+        copy_settings(SETTINGS.map(|(name, copy)| (self.slot.join(copy), self.admin.join(name))))?;
+        let (link, target) = (root.join(".git"), format!("gitdir: {}\n", self.admin.display()));
+        remove_all(&link).and_then(|()| fs::write(&link, target)).context(attempt)?;
+        (self.kept, self.set_up, self.set_up_builds) = Default::default();
+        let own = SETTINGS.iter().map(|(_, copy)| *copy).chain([LENT_AT, TASK]);
+        self.warmth.distrust(&own.map(|name| self.slot.join(name)).collect::<Vec<_>>()).context(attempt)
+    }
+
+    /// Lets what set-up has just made survive later moves. If it built the project too, it is due again after each.
     pub fn keep_strays(&mut self) -> Result<()> {
+        let root = &self.site.root;
         self.kept = self.git.strays()?;
         self.kept.retain(|path| !path.ends_with("__pycache__"));
+        let paths = self.kept.iter().map(|path| root.join(path));
+        let mut venvs = paths.chain(self.site.var("VIRTUAL_ENV").map(PathBuf::from));
+        let is_stock = |path: &String| self.warmth.brought.iter().any(|it| Path::new(it).starts_with(path));
+        self.set_up_builds = self.kept.iter().any(|path| !is_stock(path) && is_output(&root.join(path)))
+            || venvs.any(|path| Environment::virtual_at(&path).is_some_and(|venv| venv.holds_copy_of(root)));
         Ok(())
     }
 
     /// Hands the tree, which is at `base`, to an agent. Returns an empty folder for its brief and output.
     pub fn lend(&self, base: &CommitId) -> Result<PathBuf> {
-        Git::copy_index(&self.admin.join("index"), &self.slot.join(LENT_INDEX))?;
+        copy_settings(SETTINGS.map(|(name, copy)| (self.admin.join(name), self.slot.join(copy))))?;
         let untouched = self.set_up.is_empty() && self.kept.is_empty();
         let ready = if untouched { base.clone() } else { self.snapshot(base)? };
-        let folder = self.slot.join(".task");
+        let folder = self.slot.join(TASK);
+        let brought: String = self.warmth.brought.iter().map(|path| format!("{path}\0")).collect();
         let lent = remove_all(&folder).and_then(|()| fs::create_dir(&folder));
-        lent.and_then(|()| fs::write(self.slot.join(LENT_AT), ready.as_str()))
+        lent.and_then(|()| fs::write(self.slot.join(LENT_WITH), brought))
+            .and_then(|()| fs::write(self.slot.join(LENT_AT), ready.as_str()))
             .context(format_args!("cannot write in {}", self.slot.display()))?;
         Ok(folder)
     }
@@ -104,7 +184,10 @@ impl Tree {
 
     /// What differs from `commit`, which the tree was moved to, less ignored files.
     pub fn changes_since(&self, commit: &CommitId) -> Result<Vec<Change>> {
-        self.git.changes(commit, &self.git.snapshot(&self.admin.join("index"), commit, "By-products")?)
+        self.git.changes(
+            commit,
+            &self.git.snapshot_without(&self.warmth.brought, &self.admin.join("index"), commit, "By-products")?,
+        )
     }
 
     /// The tracked files that differ from `commit`, which the tree was moved to.
@@ -116,11 +199,28 @@ impl Tree {
 
     /// Through pdebug's copy of the index, which no `git add` or `assume-unchanged` of the agent has touched.
     fn snapshot(&self, base: &CommitId) -> Result<CommitId> {
-        self.git.snapshot(&self.slot.join(LENT_INDEX), base, "Worktree")
+        self.git.snapshot_without(&self.warmth.brought, &self.slot.join(LENT_INDEX), base, "Worktree")
     }
 
     fn empty_tmp(&self) -> Result<()> {
         let tmp = &self.site.tmp;
         remove_all(tmp).and_then(|()| fs::create_dir(tmp)).context(format_args!("cannot make {}", tmp.display()))
     }
+}
+
+/// CMake and Meson keep their configuration with their output, and tell for themselves what is out of date.
+fn is_output(path: &Path) -> bool {
+    among(OUTPUT, name_of(path)) && !["CMakeCache.txt", "build.ninja"].iter().any(|name| path.join(name).exists())
+}
+
+/// If the time cannot be read, nothing counts as older.
+fn written(file: &Path) -> SystemTime {
+    file.metadata().and_then(|found| found.modified()).unwrap_or(SystemTime::UNIX_EPOCH)
+}
+
+fn copy_settings(files: impl IntoIterator<Item = (PathBuf, PathBuf)>) -> Result<()> {
+    files.into_iter().try_for_each(|(from, to)| {
+        remove_all(&to).context(format_args!("cannot remove {}", to.display()))?;
+        if from.exists() { Git::copy_index(&from, &to) } else { Ok(()) }
+    })
 }

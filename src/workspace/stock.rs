@@ -1,0 +1,150 @@
+//! What the checkout has, beyond its tracked files, that a worktree needs.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::cargo;
+use super::paths::{Move, among, entries, name_of, resolved};
+use super::python::Environment;
+use super::siblings::{self, MANIFESTS, Siblings};
+use crate::git::{Git, Repo};
+use crate::model::Result;
+
+const DEPENDENCIES: &str = "node_modules bower_components vendor .yarn generated __generated__";
+const LOCK_FILES: &str = "Cargo.lock package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml uv.lock \
+    poetry.lock pdm.lock Pipfile.lock Gemfile.lock composer.lock go.sum go.work go.work.sum .python-version";
+/// Languages that are written by people or generators, and seldom by compilers; and Python's native modules.
+const SOURCE_ENDINGS: &str = "py pyi so go rs ts tsx java kt rb php dart h hpp c cc cpp";
+
+pub(super) struct Stock {
+    pub items: Vec<Item>,
+    pub siblings: Siblings,
+}
+
+pub(super) struct Item {
+    /// Where the user has it. A worktree has it in the same place if that is in the checkout, and else in its slot.
+    pub source: PathBuf,
+    pub kind: Kind,
+}
+
+pub(super) enum Kind {
+    /// A dependency or a generated source, which is of use only where its folder is.
+    Copy,
+    /// Named by `.worktreeinclude`, or by an installed package.
+    Named,
+    /// Cargo's build folder, with the variable that leads cargo to it.
+    Target(Option<&'static str>),
+    /// The active one goes first on `PATH`.
+    Python { environment: Box<Environment>, active: bool },
+}
+
+impl Stock {
+    pub fn survey(repo: &Repo) -> Result<Self> {
+        let mut found = Found::default();
+        found.add(&repo.git, &repo.root)?;
+        let named = |names: &'static str| found.manifests.iter().filter(move |path| among(names, name_of(path)));
+        let targets = cargo::targets(named("Cargo.toml")).into_iter();
+        let mut items: Vec<_> = targets.map(|it| Item { source: it.folder, kind: Kind::Target(it.variable) }).collect();
+        items.extend(pythons(repo, &found.strays, named("pyproject.toml setup.py setup.cfg").next().is_some()));
+        let wanted = found.strays.iter().filter(|it| name_of(it) == "node_modules");
+        let wanted = wanted.chain(found.ignored.iter().filter(|path| is_needed(path)));
+        // Setuptools' strict editable install is a tree of links in `build`.
+        let builds = found.strays.iter().filter(|path| path.ends_with("build")).flat_map(|build| entries(build));
+        let links = builds.filter(|path| name_of(path).starts_with("__editable__."));
+        let included = repo.included()?.into_iter().map(|path| repo.root.join(path));
+        let mut copies: Vec<_> = wanted.map(|path| Item { source: path.clone(), kind: Kind::Copy }).collect();
+        copies.extend(links.chain(included).map(|source| Item { source, kind: Kind::Named }));
+        copies.sort_by(|one, other| one.source.cmp(&other.source));
+        let mut taken: BTreeSet<_> = items.iter().map(|item| item.source.clone()).collect();
+        taken.insert(repo.root.join(".claude/debug-sessions"));
+        for copy in copies {
+            if !copy.source.ancestors().any(|above| taken.contains(above)) {
+                taken.insert(copy.source.clone());
+                items.push(copy);
+            }
+        }
+        Ok(Self { items, siblings: siblings::find(&repo.root, &found.manifests) })
+    }
+
+    /// The user's virtual environment that commands should use.
+    pub fn active_venv(&self) -> Option<&Path> {
+        self.items.iter().find_map(|item| match &item.kind {
+            Kind::Python { environment, active: true } => environment.folder.as_deref(),
+            _ => None,
+        })
+    }
+}
+
+/// Absolute paths, in the checkout and its submodules.
+#[derive(Default)]
+struct Found {
+    manifests: Vec<PathBuf>,
+    /// Untracked, whether ignored or not.
+    strays: BTreeSet<PathBuf>,
+    ignored: Vec<PathBuf>,
+}
+
+impl Found {
+    fn add(&mut self, git: &Git, root: &Path) -> Result<()> {
+        let absolute = |paths: Vec<String>| paths.into_iter().map(|path| root.join(path.trim_end_matches('/')));
+        let names = MANIFESTS.split(' ').chain(["setup.py", "setup.cfg"]);
+        self.manifests.extend(absolute(git.tracked_named(names)?));
+        let strays = git.strays()?;
+        let ignored: Vec<_> = absolute(if strays.is_empty() { Vec::new() } else { git.ignored()? }).collect();
+        self.strays.extend(absolute(strays).chain(ignored.iter().cloned()));
+        self.ignored.extend(ignored);
+        for (path, _) in git.submodules()? {
+            let folder = root.join(path);
+            if folder.join(".git").exists() {
+                self.add(&Git::at(&folder), &folder)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Whether an ignored path is a dependency or a generated source. Build output is not: it would hide the sources.
+fn is_needed(path: &Path) -> bool {
+    let name = name_of(path);
+    if path.is_dir() {
+        return among(DEPENDENCIES, name) || name.ends_with(".egg-info");
+    }
+    match name.rsplit_once('.').map_or("", |(_, ending)| ending) {
+        _ if among(LOCK_FILES, name) || name.starts_with(".pnp.") => true,
+        _ if name.starts_with(".env") => false,
+        // Most ignored JavaScript is compiled from the project's own sources.
+        _ if name.ends_with(".d.ts") || crate::pattern!(r"\.([cm]?js|json)$").is_match(name) => {
+            let stem = crate::pattern!(r"(\.d)?\.\w+$").replace(name, "");
+            let compiled =
+                ["ts", "tsx", "mts", "cts"].iter().any(|it| path.with_file_name(format!("{stem}.{it}")).exists());
+            !compiled && crate::pattern!(r"(?i)version|generated|\.gen\.|env\.d\.ts").is_match(name)
+        }
+        ending => among(SOURCE_ENDINGS, ending),
+    }
+}
+
+fn pythons(repo: &Repo, strays: &BTreeSet<PathBuf>, is_package: bool) -> Vec<Item> {
+    let mut found: Vec<_> =
+        strays.iter().filter_map(|path| Some((path.clone(), Environment::virtual_at(path)?))).collect();
+    found.sort_by_key(|(path, _)| (path.components().count(), !among(".venv venv", name_of(path))));
+    let activated = std::env::var_os("VIRTUAL_ENV").map(PathBuf::from).filter(|path| path.is_absolute());
+    let activated = activated.and_then(|path| Some((resolved(&path), Environment::virtual_at(&path)?)));
+    let active = match activated {
+        Some((path, environment)) => found.iter().position(|(it, _)| resolved(it) == path).or_else(|| {
+            found.push((path, environment));
+            Some(found.len() - 1)
+        }),
+        // Of several packages' environments, none is the whole project's.
+        None => found.first().filter(|(path, _)| found.len() == 1 || path.parent() == Some(&repo.root)).map(|_| 0),
+    };
+    let item = |source, environment, active| Item {
+        source,
+        kind: Kind::Python { environment: Box::new(environment), active },
+    };
+    let mut items: Vec<_> =
+        found.into_iter().enumerate().map(|(at, (path, it))| item(path, it, active == Some(at))).collect();
+    if active.is_none() && is_package {
+        items.extend(Environment::system(&Move::new(repo, &repo.root)).map(|it| item(PathBuf::new(), it, true)));
+    }
+    items
+}
