@@ -1,8 +1,11 @@
 //! What pdebug learns about the bug by itself, before any agent starts.
 
+use std::fmt::{self, Display};
+
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{CommitId, RepoPath};
+use super::{CommitId, RepoPath, SessionId, text};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -11,15 +14,72 @@ pub struct Evidence {
     pub culprit: Option<Culprit>,
     /// The end of what the user's reproducer printed on base.
     pub repro_output: Option<String>,
+    /// The commits that last changed the suspect lines.
+    pub changes: Vec<LineChange>,
+    /// The versions of the system and of the project's tools, such as `node v22.1.0`.
+    pub environment: Vec<String>,
+    /// Resolved runs with the same error signature, newest first.
+    pub earlier: Vec<Recalled>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Triage {
+    pub language: Option<String>,
+    /// Like the message and the frames, that of the root cause.
+    pub error_type: Option<String>,
+    pub message: Option<String>,
+    /// Innermost first.
+    pub frames: Vec<Frame>,
     /// The innermost project frame of the root cause.
     pub origin: Option<Place>,
     /// The repository's lines that the bug text points at, the origin first.
     pub suspects: Vec<Place>,
+    /// Best match first.
+    pub patterns: Vec<PatternMatch>,
+    /// The same for two reports of one error, whatever their line numbers and values.
+    pub signature: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Frame {
+    /// From the repository's root for a project frame, and otherwise as the trace has it.
+    pub file: String,
+    pub line: usize,
+    pub function: Option<String>,
+    /// Outside a repository: whether the path looks like neither a dependency's nor the runtime's.
+    pub in_project: bool,
+}
+
+/// A known kind of error that the bug text shows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PatternMatch {
+    pub id: String,
+    pub title: String,
+    /// From 0 to 100.
+    pub confidence: usize,
+    pub causes: Vec<String>,
+    pub next_steps: Vec<String>,
+}
+
+/// The commit that last changed a line.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LineChange {
+    pub place: Place,
+    pub commit: CommitId,
+    pub subject: String,
+    pub at: Timestamp,
+    pub recent: bool,
+}
+
+/// What an earlier run with the same signature came to.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Recalled {
+    pub session_id: SessionId,
+    pub cause: Option<String>,
+    pub fix: Option<String>,
+    pub prevention: Option<String>,
+    pub note: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,4 +95,35 @@ pub struct Culprit {
     pub subject: String,
     /// Against its first parent, masked and cut to a size fit for a brief.
     pub diff: String,
+}
+
+impl Triage {
+    /// `KeyError: 'chf'`, as far as it is known.
+    pub fn error(&self) -> Option<String> {
+        let message = self.message.iter().filter(|message| self.error_type.as_ref() != Some(message));
+        Some(text::join(self.error_type.iter().chain(message), ": ")).filter(|error| !error.is_empty())
+    }
+}
+
+impl Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+impl Display for LineChange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (day, commit) = (self.at.strftime("%Y-%m-%d"), self.commit.short());
+        write!(f, "`{}` last changed on {day} in {commit}: {}", self.place, self.subject)
+    }
+}
+
+impl Display for Recalled {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Session {} had the same error.", self.session_id)?;
+        let parts =
+            [("Cause", &self.cause), ("Fix", &self.fix), ("Prevention", &self.prevention), ("Note", &self.note)];
+        let mut known = parts.into_iter().filter_map(|(label, text)| Some((label, text.as_ref()?)));
+        known.try_for_each(|(label, text)| write!(f, " {label}: {}.", text.trim_end_matches('.')))
+    }
 }

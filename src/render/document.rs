@@ -62,6 +62,10 @@ impl Document {
         self.blocks.push(Block::Paragraph(line(text)));
     }
 
+    pub fn field(&mut self, label: &'static str, text: impl AsRef<str>) {
+        self.paragraph(format!("{label}: {}", text.as_ref()));
+    }
+
     pub fn item(&mut self, tone: Tone, text: impl AsRef<str>) {
         self.blocks.push(Block::Item(tone, line(text)));
     }

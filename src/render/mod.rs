@@ -2,12 +2,14 @@
 
 mod advice;
 mod document;
+mod evidence;
 mod json;
 mod progress;
 mod report;
 mod trace;
 
 pub use document::{Document, Tone};
+pub use evidence::triage;
 pub use json::result_json;
 pub use progress::Progress;
 pub use report::{report, summary};

@@ -30,6 +30,7 @@ pub fn report(state: &State, record: &Record) -> Result<Document> {
     let mut page = opening(state, record);
     page.heading(2, Tone::Plain, "The bug");
     page.code("text", &text::head_and_tail(&record.bug()?, LONGEST_QUOTE));
+    state.evidence.iter().for_each(|evidence| super::evidence::section(&mut page, evidence));
     for it in state.ranked() {
         introduce(&mut page, state, it);
         details(&mut page, state, it);

@@ -1,10 +1,82 @@
 //! Reading a bug report for its error and its origin in the repository.
 
+mod environment;
+mod errors;
+mod frames;
+mod language;
+mod lines;
+mod patterns;
+mod places;
+mod project;
+mod reading;
+mod recall;
+mod stacks;
+
 use crate::git::Repo;
-use crate::model::evidence::{Culprit, Evidence};
-use crate::model::{CommitId, Result};
+use crate::model::evidence::{Culprit, Evidence, LineChange, Place, Triage};
+use crate::model::{CommitId, RepoPath, Result, secrets, text};
+use crate::process::read_capped;
+use patterns::Patterns;
+use project::Project;
+
+const MOST_BLAMED: usize = 4;
 
 /// What can be learned about `bug` at `base` without running the project.
-pub fn gather(_repo: &Repo, _base: &CommitId, _bug: &str, culprit: Option<Culprit>) -> Result<Evidence> {
-    Ok(Evidence { culprit, ..Evidence::default() })
+pub fn gather(repo: &Repo, base: &CommitId, bug: &str, culprit: Option<Culprit>) -> Result<Evidence> {
+    let read = |file: &RepoPath| Some(text::decode(&repo.git.read(base, file).ok()??));
+    Ok(Evidence { culprit, ..examine(repo, Some(base), &repo.git.files(base)?, &read, bug)? })
+}
+
+/// The same for the checkout as it is now, or for no repository at all.
+pub fn here(repo: Option<&Repo>, bug: &str) -> Result<Evidence> {
+    let Some(repo) = repo else {
+        return Ok(Evidence { triage: triage(bug, None, &Patterns::load(None)?)?, ..Evidence::default() });
+    };
+    let read = |file: &RepoPath| Some(text::decode(&read_capped(&repo.root.join(file.as_str()), text::MIB).ok()??));
+    examine(repo, repo.git.resolve("HEAD")?.as_ref(), &repo.present_files()?, &read, bug)
+}
+
+fn examine(
+    repo: &Repo,
+    base: Option<&CommitId>,
+    files: &[RepoPath],
+    read: &dyn Fn(&RepoPath) -> Option<String>,
+    bug: &str,
+) -> Result<Evidence> {
+    let root = repo.root.to_string_lossy();
+    let triage = triage(bug, Some(&Project::new(&root, files, read, bug)), &Patterns::load(Some(&repo.root))?)?;
+    let (environment, changes, earlier) = std::thread::scope(|scope| {
+        let environment = scope.spawn(|| environment::snapshot(&repo.root, files, triage.language.as_deref()));
+        let earlier = triage.signature.as_ref().map(|signature| recall::earlier(repo, signature));
+        let changes = base.map(|base| last_changes(repo, base, &triage.suspects)).transpose();
+        (environment.join().unwrap_or_default(), changes, earlier.unwrap_or_default())
+    });
+    Ok(Evidence { changes: changes?.unwrap_or_default(), environment, earlier, triage, ..Evidence::default() })
+}
+
+fn triage(bug: &str, project: Option<&Project>, patterns: &Patterns) -> Result<Triage> {
+    let bug = secrets::mask(bug);
+    let triage = reading::read(&bug, project);
+    Ok(Triage { patterns: patterns.matching(&triage, &bug)?, ..triage })
+}
+
+/// The commits that last changed the first few of `places`.
+pub fn last_changes(repo: &Repo, base: &CommitId, places: &[Place]) -> Result<Vec<LineChange>> {
+    if places.is_empty() {
+        return Ok(Vec::new());
+    }
+    let history = repo.git.history(base)?;
+    let changes = in_parallel(&places[..places.len().min(MOST_BLAMED)], |place| history.last_change(place));
+    let masked = |change: LineChange| LineChange { subject: secrets::mask(&change.subject).into_owned(), ..change };
+    changes.into_iter().filter_map(Result::transpose).map(|change| change.map(masked)).collect()
+}
+
+fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    std::thread::scope(|scope| {
+        let workers: Vec<_> = items.iter().map(|item| scope.spawn(|| work(item))).collect();
+        workers
+            .into_iter()
+            .map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    })
 }

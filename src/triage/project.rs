@@ -1,0 +1,244 @@
+//! Matching a path from another machine to a file of the repository, and telling dependencies from the project.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::{HashMap, HashSet};
+
+use super::frames::Named;
+use super::language::Family;
+use super::places::is_absolute;
+use crate::model::RepoPath;
+
+/// Folders that hold installed packages, each in a folder of its own name.
+const PACKAGES: [&str; 4] = ["/node_modules/", "/gems/", "/registry/src/", "/pkg/mod/"];
+const PYTHON_PACKAGES: [&str; 2] = ["/site-packages/", "/dist-packages/"];
+/// Parts of the paths of runtimes, system libraries and copied-in code.
+const FOREIGN: &str = "/rustc/ /rustlib/ /.cargo/git/ /lib/python /lib64/python /Lib/ /usr/lib/ /usr/include/ \
+    /usr/local/include/ /usr/local/go/ /libexec/src/ /lib/ruby/ /libsanitizer/ /compiler-rt/ /sysdeps/ /nptl/ /csu/ \
+    /libstdc++ /vendor/ /third_party/ /_deps/ /.vite/deps/ /hostedtoolcache/ /node: /dart: /< /ext:";
+const GO_RUNTIME: &str = "runtime testing net sync reflect os io bufio encoding database strings strconv sort fmt time";
+const JVM_LIBRARIES: &str = "java javax jdk sun kotlin kotlinx scala groovy android androidx akka";
+const DART_LIBRARIES: &str = "flutter flutter_test test test_api matcher stack_trace async collection";
+/// What a project's folder tends to be called in a container.
+const MOUNTS: &str = "app code src srv work workspace project task build www";
+const MOST_MANIFESTS: usize = 12;
+
+fn lists(words: &str, word: &str) -> bool {
+    words.split(' ').any(|listed| listed == word)
+}
+
+pub struct Project<'a> {
+    root: &'a str,
+    by_name: HashMap<&'a str, Vec<&'a RepoPath>>,
+    read: &'a dyn Fn(&RepoPath) -> Option<String>,
+    /// The bug text, whose words break a tie between files of one name.
+    text: &'a str,
+    words: OnceCell<HashSet<&'a str>>,
+    names: RefCell<HashMap<&'a RepoPath, Option<String>>>,
+    found: RefCell<HashMap<String, Option<&'a RepoPath>>>,
+}
+
+impl<'a> Project<'a> {
+    pub fn new(
+        root: &'a str,
+        files: &'a [RepoPath],
+        read: &'a dyn Fn(&RepoPath) -> Option<String>,
+        text: &'a str,
+    ) -> Self {
+        let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
+        files.iter().for_each(|file| by_name.entry(file.file_name()).or_default().push(file));
+        Self { root, by_name, read, text, words: OnceCell::new(), names: RefCell::default(), found: RefCell::default() }
+    }
+
+    pub fn locate(&self, named: &Named) -> Option<&'a RepoPath> {
+        if let Some(known) = self.found.borrow().get(&named.path) {
+            return *known;
+        }
+        let file = self.search(named);
+        self.found.borrow_mut().insert(named.path.clone(), file);
+        file
+    }
+
+    fn search(&self, named: &Named) -> Option<&'a RepoPath> {
+        let whole = normalised(&named.path);
+        let namesakes = self.by_name.get(whole.rsplit('/').next()?)?;
+        let inside = whole.strip_prefix(self.root).filter(|rest| rest.starts_with('/'));
+        let path = inside.unwrap_or(&whole);
+        let among =
+            |fits: &dyn Fn(&RepoPath) -> bool| self.best(namesakes.iter().copied().filter(|file| fits(file)), path);
+        if let Some((package, rest)) = named.path.strip_prefix("package:").and_then(|path| path.split_once('/')) {
+            let fits = |file: &RepoPath| {
+                let owner = self.package_of(file, "pubspec.yaml");
+                ends_with(file, &format!("lib/{rest}"))
+                    && owner.map_or(!lists(DART_LIBRARIES, package), |it| it == package)
+            };
+            return among(&fits);
+        }
+        // An installed copy of the project itself counts as the project.
+        if let Some((_, module)) = PYTHON_PACKAGES.iter().find_map(|folder| path.rsplit_once(folder)) {
+            let importable = |file: &RepoPath| {
+                let folder = file.as_str().strip_suffix(module).unwrap_or_default();
+                module.contains('/') || ["", "src/"].contains(&folder)
+            };
+            return among(&|file| ends_with(file, module) && importable(file) && !is_foreign(&format!("/{file}")));
+        }
+        if let Some((package, rest)) = installed(path) {
+            return among(&|file| ends_with(file, rest) && self.is_package(file, package));
+        }
+        if is_library(named, path) {
+            return None;
+        }
+        let parts: Vec<&str> = path.split('/').skip(1).collect();
+        let relative = !is_absolute(&named.path) && !named.path.contains("://");
+        among(&|file| {
+            let shared = shared_parts(file, path);
+            let (all_of_file, all_of_path) = (shared == file.as_str().split('/').count(), shared == parts.len());
+            let mounted = parts.iter().rev().nth(shared).is_some_and(|folder| lists(MOUNTS, folder));
+            match named.family {
+                // Java's folders follow its packages. The other JVM languages' need not.
+                Some(Family::Jvm) if named.function.is_some() => {
+                    all_of_path || all_of_file || !path.ends_with(".java") && namesakes.len() == 1
+                }
+                // Old Node names its own modules so: `events.js`.
+                Some(Family::Node) if named.function.is_some() && relative && parts.len() == 1 => all_of_file,
+                _ => all_of_file || all_of_path || shared > 1 || mounted,
+            }
+        })
+    }
+
+    /// The file that shares most of `path`. `None` where nothing tells two apart.
+    fn best(&self, files: impl Iterator<Item = &'a RepoPath>, path: &str) -> Option<&'a RepoPath> {
+        let mut files: Vec<_> = files.collect();
+        let fit = |file: &RepoPath| (shared_parts(file, path), path.ends_with(&format!("/{file}")));
+        let closest = files.iter().map(|file| fit(file)).max()?;
+        files.retain(|file| fit(file) == closest);
+        if files.len() > 1 {
+            let words = self.words.get_or_init(|| self.text.split(|c: char| !c.is_alphanumeric()).collect());
+            let named = |file: &RepoPath| {
+                let parts: HashSet<_> = file.as_str().split(|c: char| !c.is_alphanumeric()).collect();
+                parts.iter().filter(|part| words.contains(*part)).count()
+            };
+            let most = files.iter().map(|file| named(file)).max()?;
+            files.retain(|file| named(file) == most);
+        }
+        files.first().copied().filter(|_| files.len() == 1)
+    }
+
+    fn is_package(&self, file: &RepoPath, package: &str) -> bool {
+        let named =
+            |manifest| self.package_of(file, manifest).is_some_and(|name| name.rsplit('/').next() == Some(package));
+        let is_gem = self.by_name.contains_key(format!("{package}.gemspec").as_str());
+        let has_folder = self.by_name.values().flatten().any(|other| other.is_within(&format!("lib/{package}")));
+        is_gem || has_folder || ["package.json", "Cargo.toml", "go.mod"].into_iter().any(named)
+    }
+
+    /// The name in the nearest `manifest` above `file`.
+    fn package_of(&self, file: &RepoPath, manifest: &str) -> Option<String> {
+        let above = |it: &&&RepoPath| file.is_within(it.as_str().trim_end_matches(manifest).trim_end_matches('/'));
+        let nearest = *self.by_name.get(manifest)?.iter().filter(above).max_by_key(|it| it.as_str().len())?;
+        let mut names = self.names.borrow_mut();
+        if names.len() >= MOST_MANIFESTS && !names.contains_key(nearest) {
+            return None;
+        }
+        let declared = || {
+            let text = (self.read)(nearest)?;
+            let mut words =
+                text.split(|c: char| c.is_whitespace() || "\"':=,{}".contains(c)).filter(|it| !it.is_empty());
+            words.find(|word| matches!(*word, "name" | "module"))?;
+            words.next().map(|name| without_major(name).to_owned())
+        };
+        names.entry(nearest).or_insert_with(declared).clone()
+    }
+}
+
+/// For where there is no repository to look in.
+pub fn looks_like_own(named: &Named) -> bool {
+    let path = normalised(&named.path);
+    let package = named.path.strip_prefix("package:").and_then(|path| path.split('/').next());
+    named.family.is_some()
+        && !is_library(named, &path)
+        && !PACKAGES.iter().chain(&PYTHON_PACKAGES).any(|folder| path.contains(folder))
+        && !package.is_some_and(|package| lists(DART_LIBRARIES, package))
+}
+
+fn is_foreign(path: &str) -> bool {
+    FOREIGN.split(' ').any(|part| path.contains(part))
+}
+
+fn is_library(named: &Named, path: &str) -> bool {
+    let first = path.split('/').nth(1).unwrap_or_default();
+    let framed = named.function.as_deref().filter(|_| path.matches('/').count() > 1);
+    match (named.family, framed) {
+        (Some(Family::Jvm), Some(_)) => lists(JVM_LIBRARIES, first),
+        (Some(Family::Go), Some(function))
+            if function == "panic" || lists(GO_RUNTIME, function.split(['.', '/']).next().unwrap_or_default()) =>
+        {
+            true
+        }
+        (Some(Family::Node), Some(_)) if first == "internal" => true,
+        (Some(Family::Rust), _)
+            if ["/library/core/", "/library/std/", "/library/alloc/"].iter().any(|it| path.starts_with(it)) =>
+        {
+            true
+        }
+        _ => is_foreign(path),
+    }
+}
+
+/// The name of the installed package that `path` is in, and the path inside it.
+fn installed(path: &str) -> Option<(&str, &str)> {
+    let (folder, (_, rest)) = PACKAGES.iter().find_map(|folder| Some((*folder, path.rsplit_once(folder)?)))?;
+    if folder == "/pkg/mod/" {
+        let (module, versioned) = rest.split_once('@')?;
+        return Some((without_major(module).rsplit('/').next()?, versioned.split_once('/')?.1));
+    }
+    let grouped = folder == "/registry/src/" || rest.starts_with('@');
+    let (package, rest) = if grouped { rest.split_once('/')?.1 } else { rest }.split_once('/')?;
+    let version =
+        package.match_indices('-').find(|(at, _)| package[at + 1..].starts_with(|c: char| c.is_ascii_digit()));
+    Some((version.map_or(package, |(at, _)| &package[..at]), rest))
+}
+
+/// A Go module's path, less its `/v3`.
+fn without_major(module: &str) -> &str {
+    module.rsplit_once("/v").filter(|(_, major)| major.parse::<u8>().is_ok()).map_or(module, |(name, _)| name)
+}
+
+fn ends_with(file: &RepoPath, tail: &str) -> bool {
+    file.as_str().strip_suffix(tail).is_some_and(|folder| folder.is_empty() || folder.ends_with('/'))
+}
+
+fn shared_parts(file: &RepoPath, path: &str) -> usize {
+    file.as_str().rsplit('/').zip(path.rsplit('/')).take_while(|(ours, theirs)| ours == theirs).count()
+}
+
+/// With a leading slash, and no scheme, host, drive, `.` or `..`.
+fn normalised(path: &str) -> String {
+    let path = match path.split_once("://") {
+        Some((_, address)) => decoded(address.split_once('/').map_or(address, |(_host, path)| path)),
+        None => path.to_owned(),
+    };
+    // A bundler's own prefix ends at `/./`.
+    let bundled = path.split_once("/./").filter(|(prefix, _)| prefix.starts_with('(')).map(|(_, path)| path);
+    let mut parts = Vec::new();
+    for part in bundled.unwrap_or(&path).split(['/', '\\']) {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()),
+            _ if parts.is_empty() && part.len() == 2 && part.ends_with(':') => {}
+            _ => parts.push(part),
+        }
+    }
+    format!("/{}", parts.join("/"))
+}
+
+fn decoded(address: &str) -> String {
+    let mut pieces = address.split('%');
+    let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
+    for piece in pieces {
+        match piece.split_at_checked(2).and_then(|(code, rest)| Some((u8::from_str_radix(code, 16).ok()?, rest))) {
+            Some((byte, rest)) => bytes.extend([byte].into_iter().chain(rest.bytes())),
+            None => bytes.extend([b'%'].into_iter().chain(piece.bytes())),
+        }
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
+}
