@@ -1,11 +1,26 @@
-//! `pdebug search`
+//! `pdebug __search`: the builtin agent's side of the agent protocol.
+
+use std::path::PathBuf;
 
 use super::output::Output;
-use crate::model::{Error, Exit, Result};
+use crate::model::{Context, Error, Exit, Result};
+use crate::session::Record;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// The record of the run
+    record: PathBuf,
+}
 
-pub fn run(_args: Args, _out: Output) -> Result<Exit> {
-    Err(Error::new("not built yet"))
+pub fn run(args: Args, _out: Output) -> Result<Exit> {
+    let variable = |name: &str| {
+        let hint = "only pdebug starts this command; use `pdebug run --agent builtin`";
+        std::env::var_os(name).ok_or_else(|| Error::new(format!("{name} is not set")).hint(hint))
+    };
+    let (role, output) = (variable("PDEBUG_ROLE")?, variable("PDEBUG_OUTPUT")?);
+    let role = serde_json::from_value(role.to_string_lossy().into()).context("cannot read PDEBUG_ROLE")?;
+    let id = variable("PDEBUG_HYPOTHESIS_ID")?.to_string_lossy().parse().ok();
+    let answer = crate::search::answer(&Record { dir: args.record }, role, id)?;
+    std::fs::write(&output, answer).context(format_args!("cannot write {}", output.display()))?;
+    Ok(Exit::Success)
 }

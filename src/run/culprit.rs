@@ -1,11 +1,194 @@
-//! `run --good`: bisecting before the agents start.
+//! Bisecting with the project's set-up and build around each test: for `pdebug bisect`, and before the agents start.
+
+use std::sync::Mutex;
+use std::time::Instant;
 
 use super::Run;
-use crate::model::Result;
+use crate::agent::Agent;
+use crate::bisect::{self, Bisection, Mark, News, Symptom};
 use crate::model::evidence::Culprit;
+use crate::model::testing::{Ended, TestRun};
+use crate::model::{CommitId, Error, Result, locked, secrets, text};
+use crate::process::Cancel;
+use crate::proof::{Lab, Stand};
+
+const LONGEST_DIFF: usize = 24 * 1024;
+/// How many commits back a good one is looked for, when none was given.
+const FURTHEST: usize = 512;
+/// How often a flaky test may pass at base before it counts as not failing.
+const PATIENCE: usize = 100;
+
+/// Judges commits by a symptom that shows at the lab's base.
+struct Examiner<'a> {
+    lab: &'a Lab<'a>,
+    symptom: &'a Symptom,
+    /// Whether older commits get base's version of the test.
+    carry: bool,
+    /// Found out when some commit first fails to build.
+    base_builds: Mutex<Option<bool>>,
+}
 
 impl Run<'_> {
+    /// With `--good`; and without it for the builtin agent, which has little else to go on.
     pub(super) fn culprit(&self) -> Result<Option<Culprit>> {
+        let lab = self.lab;
+        let found = match &lab.config.good {
+            Some(good) => {
+                let bisection = Bisection::new(&lab.repo.git, good, lab.base.as_str(), lab.config.flaky)?;
+                let nothing_fails = Error::new("--good needs a failing test to bisect with, and the suite has none")
+                    .hint("give --repro CMD, which exits non-zero while the bug is there, or commit a failing test");
+                self.bisect(bisection, &self.symptom()?.ok_or(nothing_fails)?)?
+            }
+            None if matches!(self.agents, [Agent::Builtin]) && !lab.config.flaky => match self.step_back() {
+                Err(error) if !error.cancelled => {
+                    return self.session.note(format!("the history was not searched: {error}")).map(|()| None);
+                }
+                found => found?,
+            },
+            None => Vec::new(),
+        };
+        match &found[..] {
+            [] => Ok(None),
+            [commit] => self.describe(commit).map(Some),
+            several => {
+                let names = text::some_of(several.iter().map(CommitId::short));
+                let note = format!("some commits cannot be tested, so the first bad one is any of {names}");
+                self.session.note(note).map(|()| None)
+            }
+        }
+    }
+
+    fn symptom(&self) -> Result<Option<Symptom>> {
+        let lab = self.lab;
+        let mut stand = lab.stand(None, "bisect", &[], &Cancel::default());
+        if let Some(repro) = &lab.config.repro {
+            return Ok(Some(Symptom::of_repro(repro, &stand.test(&lab.base, "bisect", repro)?)));
+        }
+        let suite = stand.plan.suite.clone();
+        for _ in 0..if lab.config.flaky { PATIENCE } else { 1 } {
+            let runs = suite.iter().map(|step| stand.run(&lab.base, "suite", step, lab.config.suite_timeout));
+            let runs = runs.collect::<Result<Vec<_>>>()?;
+            let runs = suite.iter().zip(&runs).map(|(step, run)| (&*step.command, &*step.folder, run));
+            if let Some(symptom) = Symptom::of_suites(runs, &lab.bug) {
+                return Ok(Some(symptom));
+            }
+        }
         Ok(None)
+    }
+
+    /// Looks for a good commit at doubling distances, and bisects from there.
+    fn step_back(&self) -> Result<Vec<CommitId>> {
+        let (lab, began) = (self.lab, Instant::now());
+        let older = lab.repo.git.first_parents(&lab.base, FURTHEST)?;
+        let symptom = if older.is_empty() { None } else { self.symptom()? };
+        let Some(symptom) = symptom else { return Ok(Vec::new()) };
+        let examiner = Examiner::new(lab, &symptom, true);
+        let mut stand = lab.stand(None, "bisect", &[], &Cancel::default());
+        let steps = (1usize..).zip(&older).filter(|(back, _)| back.is_power_of_two() || *back == older.len());
+        let mut bad = &lab.base;
+        for (_, commit) in steps.take_while(|_| began.elapsed() < lab.config.timeout) {
+            match examiner.judge(&mut stand, commit)? {
+                Mark::Bad => bad = commit,
+                Mark::Skip => {}
+                Mark::Good => {
+                    drop(stand);
+                    let mut bisection = Bisection::new(&lab.repo.git, commit.as_str(), lab.base.as_str(), false)?;
+                    bisection.record(commit, Mark::Good);
+                    bisection.record(bad, Mark::Bad);
+                    return self.bisect(bisection, &symptom);
+                }
+            }
+        }
+        let note = "no earlier commit without the bug was found; if you know one, give --good REV";
+        self.session.note(note).map(|()| Vec::new())
+    }
+
+    fn bisect(&self, mut bisection: Bisection, symptom: &Symptom) -> Result<Vec<CommitId>> {
+        let crowded = Mutex::new(false);
+        let tell = |news: News| match news {
+            News::Testing { suspects, .. } => {
+                self.session.observer().activity(None, &format!("bisecting {}", text::count(suspects, "commit")));
+            }
+            News::Tested(..) => {}
+            News::Crowded => *locked(&crowded) = true,
+        };
+        let found = Examiner::new(self.lab, symptom, true).search(&mut bisection, None, &tell);
+        if *locked(&crowded) {
+            self.session.note(bisect::CROWDED)?;
+        }
+        found
+    }
+
+    fn describe(&self, commit: &CommitId) -> Result<Culprit> {
+        let git = &self.lab.repo.git;
+        let subject = secrets::mask(&bisect::subject(git, commit)?).into_owned();
+        let parent = git.first_parents(commit, 1)?.pop();
+        let patch = parent.map(|parent| git.patch(&parent, commit)).transpose()?.unwrap_or_default();
+        let diff = text::head_and_tail(&secrets::mask(&String::from_utf8_lossy(&patch)), LONGEST_DIFF);
+        Ok(Culprit { commit: commit.clone(), subject, diff })
+    }
+}
+
+impl Lab<'_> {
+    /// Finds the first commit, as it was committed, at which `repro` fails. The lab's base is the bad end.
+    pub fn bisect(
+        &self,
+        bisection: &mut Bisection,
+        repro: &str,
+        jobs: Option<usize>,
+        tell: &dyn Fn(News),
+    ) -> Result<Vec<CommitId>> {
+        Examiner::new(self, &Symptom::command(repro), false).search(bisection, jobs, tell)
+    }
+}
+
+impl<'a> Examiner<'a> {
+    fn new(lab: &'a Lab<'a>, symptom: &'a Symptom, carry: bool) -> Self {
+        Self { lab, symptom, carry, base_builds: Mutex::default() }
+    }
+
+    /// Unless the user chose `jobs`, nobody has said that the tests can run side by side, so the culprit is rechecked.
+    fn search(&self, bisection: &mut Bisection, jobs: Option<usize>, tell: &dyn Fn(News)) -> Result<Vec<CommitId>> {
+        let (config, good) = (&self.lab.config, &bisection.good.clone());
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let width = jobs.unwrap_or(if config.degraded { 1 } else { config.max_parallel.min(cores) });
+        let cancel = &Cancel::default();
+        let tester = |_| {
+            let mut stand = self.lab.stand(None, "bisect", &[], cancel);
+            move |commit: &CommitId| self.judge_after(good, &mut stand, commit)
+        };
+        bisection.run(&mut (0..width).map(tester).collect::<Vec<_>>(), jobs.is_none(), tell)
+    }
+
+    /// A command that the shell cannot find or start is bad only if it starts at `good`.
+    fn judge_after(&self, good: &CommitId, stand: &mut Stand, commit: &CommitId) -> Result<Mark> {
+        let cannot_start = |run: &TestRun| matches!(run.ended, Ended::Code(126 | 127));
+        let Some(run) = self.test(stand, commit)? else { return Ok(Mark::Skip) };
+        if cannot_start(&run) && self.test(stand, good)?.is_some_and(|run| cannot_start(&run)) {
+            let output = text::last_lines(&run.output, 5);
+            return Err(Error::new(format!("the test cannot start at {}: {output}", commit.short())).hint(
+                "it runs from the root of a clean worktree; name a script that is new or untracked by its full path",
+            ));
+        }
+        Ok(self.symptom.judge(&run))
+    }
+
+    fn judge(&self, stand: &mut Stand, commit: &CommitId) -> Result<Mark> {
+        Ok(self.test(stand, commit)?.map_or(Mark::Skip, |run| self.symptom.judge(&run)))
+    }
+
+    /// A commit that does not build is not tested, unless base does not build either: that may be the bug.
+    fn test(&self, stand: &mut Stand, commit: &CommitId) -> Result<Option<TestRun>> {
+        let (git, base) = (&self.lab.repo.git, &self.lab.base);
+        let commit = if self.carry { self.symptom.carried_to(git, commit, base)? } else { commit.clone() };
+        stand.go(&commit)?;
+        if stand.broken_build.is_some() {
+            let mut known = locked(&self.base_builds);
+            let builds = known.map_or_else(|| stand.go(base).map(|()| stand.broken_build.is_none()), Ok)?;
+            if *known.insert(builds) {
+                return Ok(None);
+            }
+        }
+        stand.test(&commit, "bisect", &self.symptom.line()).map(Some)
     }
 }
