@@ -7,6 +7,7 @@ mod browser;
 mod check;
 mod clean;
 mod close;
+mod completions;
 mod demo;
 mod doctor;
 mod input;
@@ -77,6 +78,8 @@ enum Command {
     Clean(clean::Args),
     /// Debug a bundled buggy project, with no model
     Demo(demo::Args),
+    /// Print the completion script for a shell
+    Completions(completions::Args),
     /// The builtin agent
     #[command(name = "__search", hide = true)]
     Search(search::Args),
@@ -115,6 +118,7 @@ fn dispatch(command: Command, out: Output) -> Result<Exit> {
         Command::Doctor(args) => doctor::run(args, out),
         Command::Clean(args) => clean::run(args, out),
         Command::Demo(args) => demo::run(args, out),
+        Command::Completions(args) => completions::run(args, out),
         Command::Search(args) => search::run(args, out),
     }
 }
