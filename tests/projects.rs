@@ -41,8 +41,17 @@ fn pytest_with_a_new_parameter_row() {
     let mut rig = project("pytest", &[]);
     rig.env("VIRTUAL_ENV", tools::folder().join("venv"));
     rig.tool("pytest");
-    let tests = [("tests/test_even.py", "test_median", "pytest tests/test_even.py"), ("tests/test_stats.py", "test_median", "pytest")];
-    only_the_right_fix_lands(&rig, "pytest", citation("src/stats.py", 4, "return ordered[middle]"), tests, "test_stats.py");
+    let tests = [
+        ("tests/test_even.py", "test_median", "pytest tests/test_even.py"),
+        ("tests/test_stats.py", "test_median", "pytest"),
+    ];
+    only_the_right_fix_lands(
+        &rig,
+        "pytest",
+        citation("src/stats.py", 4, "return ordered[middle]"),
+        tests,
+        "test_stats.py",
+    );
 }
 
 #[test]
@@ -55,7 +64,15 @@ fn cargo_with_the_test_inside_the_source_file() {
 #[test]
 fn jest_behind_npm_test() {
     let rig = project("jest", &["node", "npm", "npx"]);
-    assert!(rig.command("cp").arg("-a").arg(tools::folder().join("npm/jest/node_modules")).arg(".").status().unwrap().success());
+    assert!(
+        rig.command("cp")
+            .arg("-a")
+            .arg(tools::folder().join("npm/jest/node_modules"))
+            .arg(".")
+            .status()
+            .unwrap()
+            .success()
+    );
     let tests = [("even.test.js", "even", "node_modules/.bin/jest even"); 2];
     only_the_right_fix_lands(&rig, "jest", citation("stats.js", 4, "return ordered[middle];"), tests, "odd");
 }
@@ -68,5 +85,11 @@ fn maven_with_surefire_reports() {
     rig.commit_base(&[(".mvn/maven.config", &format!("--offline\n-Dmaven.repo.local={}\n", repository.display()))]);
     rig.env("MAVEN_OPTS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
     let tests = [("src/test/java/EvenTest.java", "EvenTest#median", "mvn -q test -Dtest=EvenTest"); 2];
-    only_the_right_fix_lands(&rig, "maven", citation("src/main/java/Stats.java", 7, "return values[middle];"), tests, "OddTest");
+    only_the_right_fix_lands(
+        &rig,
+        "maven",
+        citation("src/main/java/Stats.java", 7, "return values[middle];"),
+        tests,
+        "OddTest",
+    );
 }

@@ -1,11 +1,67 @@
 //! `pdebug browser`
 
-use super::output::Output;
-use crate::model::{Error, Exit, Result};
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::output::{Output, warn};
+use crate::git::Repo;
+use crate::model::browser::{Browser, VARIABLE};
+use crate::model::{Context, Error, Exit, Result};
+use crate::process::{Cancel, Site, watch_signals};
+use crate::render::{Document, Tone};
+use crate::settings::{self, variables};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Save a picture of the page as the last step left it
+    #[arg(long, value_name = "FILE")]
+    screenshot: Option<PathBuf>,
+}
 
-pub fn run(_args: Args, _out: Output) -> Result<Exit> {
-    Err(Error::new("not built yet"))
+pub fn run(args: Args, out: Output) -> Result<Exit> {
+    let root = Repo::here()?.root;
+    let tmp = tempfile::TempDir::with_prefix("pdebug-").context("cannot make a temporary folder")?;
+    let mut site = Site {
+        root,
+        tmp: tmp.path().into(),
+        env: Default::default(),
+        confinement: Default::default(),
+        cancel: Cancel::default(),
+    };
+    let setting = setting(&mut site)?;
+    watch_signals()?;
+    let visit = crate::browser::visit(&setting, &site)?;
+    let screenshot = args.screenshot.zip(visit.screenshot);
+    if let Some((path, png)) = &screenshot {
+        std::fs::write(path, png).context(format_args!("cannot write {}", path.display()))?;
+    }
+    let mut page = Document::default();
+    match &visit.failure {
+        Some(why) => page.heading(1, Tone::Bad, format!("The page is broken: {why}")),
+        None => page.heading(1, Tone::Good, format!("All {} steps pass", visit.passed)),
+    }
+    visit.console_errors.iter().for_each(|error| page.item(Tone::Doubt, format!("console: {error}")));
+    let fields = json!({
+        "ok": visit.failure.is_none(),
+        "steps_passed": visit.passed,
+        "failure": visit.failure,
+        "console_errors": visit.console_errors,
+        "screenshot": screenshot.map(|(path, _)| path.display().to_string()),
+    });
+    out.either(fields, &page).map(|()| if visit.failure.is_none() { Exit::Success } else { Exit::Negative })
+}
+
+/// In a run's worktree the setting and its variables are in the environment. Elsewhere they are in the files.
+fn setting(site: &mut Site) -> Result<Browser> {
+    if let Ok(setting) = std::env::var(VARIABLE) {
+        return serde_json::from_str(&setting).context(format_args!("cannot read ${VARIABLE}"));
+    }
+    let (config, warnings) = settings::load(&site.root, Default::default())?;
+    warnings.iter().for_each(|warning| warn(warning));
+    site.env.extend(
+        variables::load(config.env_file.as_deref())?.into_iter().map(|(name, value)| (name, Some(value.into()))),
+    );
+    let hint = "add one to .pdebug.yaml: `browser: {start: COMMAND, steps: [{go: /}, {expect: TEXT}]}`";
+    config.browser.ok_or_else(|| Error::new("there is no `browser` setting").hint(hint))
 }

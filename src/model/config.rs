@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::browser::Browser;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Config {
@@ -40,6 +42,7 @@ pub struct Config {
     pub include_uncommitted: bool,
     pub worktree_root: Option<PathBuf>,
     pub env_file: Option<PathBuf>,
+    pub browser: Option<Browser>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -89,6 +92,7 @@ impl Default for Config {
             include_uncommitted: false,
             worktree_root: None,
             env_file: None,
+            browser: None,
         }
     }
 }

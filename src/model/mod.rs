@@ -1,6 +1,7 @@
 //! The nouns of a run and the decisions about them. Nothing here does I/O.
 
 pub mod arbitration;
+pub mod browser;
 pub mod config;
 pub mod error;
 pub mod event;

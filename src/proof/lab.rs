@@ -1,11 +1,14 @@
 //! Where commands are replayed: a run's trees, with the project's set-up and build around every test.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use super::regression::Baselines;
 use super::traffic::Traffic;
+use crate::browser::Visit;
 use crate::git::Repo;
+use crate::model::browser;
 use crate::model::testing::TestRun;
 use crate::model::verdict::{Candidate, TREE};
 use crate::model::{Check, CommitId, Config, Error, Event, Finding, HypothesisId, RepoPath, Result, secrets, text};
@@ -27,6 +30,7 @@ pub struct Lab<'a> {
     pub traffic: Traffic,
     pub(super) project: Project,
     pub(super) baselines: Baselines,
+    pub(super) base_visit: Mutex<Option<Visit>>,
     /// Where logs and progress go. An audit has none, since it must not change the record.
     session: Option<&'a Session>,
     logs: AtomicUsize,
@@ -71,7 +75,19 @@ impl<'a> Lab<'a> {
             session.map_or(0, |session| std::fs::read_dir(session.record.dir.join("logs")).map_or(0, Iterator::count));
         let (repo, baselines) = (&workspace.repo, Baselines::default());
         let project = Project::at(repo, &base)?;
-        Ok(Self { repo, workspace, config, base, bug, traffic, project, baselines, session, logs: logs.into() })
+        Ok(Self {
+            repo,
+            workspace,
+            config,
+            base,
+            bug,
+            traffic,
+            project,
+            baselines,
+            base_visit: Mutex::default(),
+            session,
+            logs: logs.into(),
+        })
     }
 
     /// The commands for a change to `files`. With no files, those for where the bug seems to be.
@@ -110,6 +126,7 @@ impl<'a> Lab<'a> {
 
     /// Runs the set-up commands that have not yet run in `tree`. The user's own must succeed.
     pub fn set_up(&self, tree: &mut Tree, plan: &Plan) -> Result<()> {
+        self.equip(&mut tree.site);
         for step in &plan.setup {
             if !tree.set_up.insert(step.to_string()) {
                 continue;
@@ -130,9 +147,15 @@ impl<'a> Lab<'a> {
         Ok(())
     }
 
+    fn equip(&self, site: &mut Site) {
+        let setting = self.config.browser.as_ref().and_then(|setting| serde_json::to_string(setting).ok());
+        site.env.insert(browser::VARIABLE.into(), setting.map(Into::into));
+    }
+
     /// Builds, and runs a landed fix's test, in the user's checkout. The inner error is the output of a failure.
     pub fn recheck(&self, fix: &Candidate) -> Result<Result<(), String>> {
-        let site = self.workspace.checkout_site()?;
+        let mut site = self.workspace.checkout_site()?;
+        self.equip(&mut site);
         let build = self.build(&site, &self.plan(&fix.files), "checkout")?;
         let (run, log) = runner::run(&site, &command_at(&fix.test_command, &site), "", self.config.test_timeout)?;
         self.keep_log("checkout-test", &log)?;

@@ -79,7 +79,7 @@ pub fn prove(lab: &Lab, it: &Investigation, cancel: &Cancel) -> Result<Proof> {
 /// The checks that run something, cheapest first, until one rejects the fix.
 fn replay(stand: &mut Stand, claim: &mut Claim) -> Result<Vec<Finding>> {
     let mut findings = red_green::check(stand, claim)?;
-    for check in [regression::check, repro::check, browser::check, observations::check] {
+    for check in [regression::check, browser::check, repro::check, observations::check] {
         if !any_rejects(&findings) {
             findings.extend(check(stand, claim)?);
         }

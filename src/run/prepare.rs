@@ -3,7 +3,7 @@
 use super::Run;
 use crate::model::evidence::Evidence;
 use crate::model::{Event, Result, SessionId};
-use crate::{proof, triage};
+use crate::{browser, proof, triage};
 
 /// By this a stash is found even if pdebug was killed before it could record it.
 pub(super) fn stash_label(id: &SessionId) -> String {
@@ -14,6 +14,7 @@ impl Run<'_> {
     pub(super) fn prepare(&self) -> Result<()> {
         let (state, repo) = (self.state(), self.lab.repo);
         if state.evidence.is_none() {
+            state.config().browser.iter().try_for_each(|setting| browser::program(setting).map(drop))?;
             let repro_output = proof::reproduce(self.lab)?;
             // A bug text with no trace may have one in what the reproducer printed.
             let text = format!("{}\n\n{}", self.lab.bug, repro_output.as_deref().unwrap_or_default());

@@ -7,6 +7,7 @@ use serde_yaml::{Mapping, Value};
 
 use super::layer::{HYPOTHESES, Layer, PARALLEL};
 use super::values::{dollars, duration, switch, text, whole_number};
+use crate::model::browser::Browser;
 use crate::model::config::{Apply, MOST_ROUNDS};
 use crate::model::text::{MIB, decode, one_line};
 use crate::model::{Error, Result, yaml};
@@ -53,6 +54,7 @@ const KEYS: &[(&str, Setter)] = keys! {
     "degraded_mode" => degraded_mode: one(switch),
     "worktree_root" => worktree_root: one(text),
     "env_file" => env_file: one(text),
+    "browser" => browser: Browser::from_setting,
 };
 
 /// A file that is not there sets nothing.

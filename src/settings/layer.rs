@@ -7,6 +7,7 @@ use clap::ArgAction;
 
 use super::values::{dollars, duration, text, whole_number};
 use crate::model::Config;
+use crate::model::browser::Browser;
 use crate::model::config::{Apply, MOST_ROUNDS, minutes};
 
 pub(super) const HYPOTHESES: std::ops::RangeInclusive<usize> = 2..=16;
@@ -95,6 +96,8 @@ pub struct Layer {
     pub worktree_root: Option<PathBuf>,
     #[arg(skip)]
     pub env_file: Option<PathBuf>,
+    #[arg(skip)]
+    pub browser: Option<Browser>,
 }
 
 impl Layer {
@@ -112,7 +115,7 @@ impl Layer {
         }
         merged!(hypotheses hypothesis good rounds agent agent_command model max_parallel timeout first max_cost repro
             suite setup build lint flaky test_timeout suite_timeout apply stash include_uncommitted time_budget_minutes
-            preflight_max_minutes degraded_mode worktree_root env_file)
+            preflight_max_minutes degraded_mode worktree_root env_file browser)
     }
 
     /// The settings that follow from these flags, the files' settings and the defaults.
@@ -150,6 +153,7 @@ impl Layer {
             include_uncommitted: all.include_uncommitted.unwrap_or_default(),
             worktree_root: all.worktree_root,
             env_file: all.env_file,
+            browser: all.browser,
         }
     }
 }
