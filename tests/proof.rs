@@ -182,10 +182,10 @@ fn a_hang_is_red() {
 
 #[test]
 fn a_slowdown_is_proved_by_the_users_own_timing() {
-    let mut rig = Rig::with_files(&[("sum.sh", "sleep 99\necho 3\n")]);
+    let mut rig = Rig::with_files(&[("sum.sh", "sleep 99\necho 3\n"), ("main.sh", ". ./sum.sh\n")]);
     rig.tool("timeout");
     rig.bug = "sum.sh is slow".into();
-    let repro = "timeout 3 sh sum.sh";
+    let repro = "timeout 3 sh main.sh";
     let fix = Fix::new("It sleeps.", citation("sum.sh", 1, "sleep 99")).file("sum.sh", "echo 3\n").test("", "", repro);
     lands(&rig, fix, &["--repro", repro]);
 }

@@ -4,7 +4,7 @@ use super::colour::{self, Red};
 use super::{Claim, Stand};
 use crate::git::Change;
 use crate::model::testing::{TestId, TestRun};
-use crate::model::{Check, CommitId, Finding, Result, secrets, text};
+use crate::model::{Check, CommitId, Finding, Result, text};
 
 const SIGNIFICANT: f64 = 0.01;
 /// Once red comes and goes, this many runs share each move of the tree.
@@ -34,9 +34,7 @@ pub(super) fn check(stand: &mut Stand, claim: &mut Claim) -> Result<Vec<Finding>
     let lab = stand.lab;
     let only_tests = claim.parts.source_files.is_empty();
     let red_tree = if only_tests { lab.base.clone() } else { claim.parts.tests.clone() };
-    let same = |a: &str, b: &str| a.split_whitespace().eq(b.split_whitespace());
-    let is_repro =
-        lab.config.repro.as_ref().is_some_and(|it| same(it, &secrets::unmask(&claim.candidate.test_command)));
+    let is_repro = super::repro::is_the_test(lab, claim);
     let mut findings = Vec::new();
     let tests = Trial { stand, claim, red_tree, is_repro }.run(&mut findings)?;
     claim.candidate.tests = tests;

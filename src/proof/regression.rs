@@ -98,8 +98,13 @@ impl Lab<'_> {
 
     /// Runs the baseline ahead of need, beside the agents.
     pub fn warm_up(&self, cancel: &Cancel) -> Result<()> {
+        let mut stand = self.stand(None, "base", &[], cancel);
+        // With no hint of which package a fix will change, the wrong one's suite would only be in the way.
+        if stand.plan.suite.iter().filter(|step| step.detected).count() > 1 {
+            return Ok(());
+        }
         let _turn = self.traffic.enter();
-        self.baselines.litter(&mut self.stand(None, "base", &[], cancel)).map(drop)
+        self.baselines.litter(&mut stand).map(drop)
     }
 
     /// What speaks against `after`, which is `before` with `fixes` on it: their tests must pass, and nothing else be

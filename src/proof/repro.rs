@@ -45,7 +45,9 @@ pub(super) fn check(stand: &mut Stand, claim: &Claim) -> Result<Vec<Finding>> {
             .review(format!("the user's reproducer never failed in {runs} runs on base, so its pass shows nothing")),
         _ => Check::Repro.passed(format!("the user's reproducer `{shown}` passes")),
     }];
-    if let Some(script) = claim.candidate.files.iter().find(|file| is_script_of(repro, file)) {
+    // A script whose change alone turns another test green is the program under test.
+    let is_program = |file: &RepoPath| !is_the_test(lab, claim) && claim.parts.source_files == [file.clone()];
+    if let Some(script) = claim.candidate.files.iter().find(|file| is_script_of(repro, file) && !is_program(file)) {
         findings.push(Check::Repro.review(format!("the fix edits {script}, which is the user's reproducer")));
     } else if !claim.parts.test_files.is_empty() {
         let run = stand.test(&claim.parts.source, "repro with old tests", repro)?;
@@ -53,6 +55,12 @@ pub(super) fn check(stand: &mut Stand, claim: &Claim) -> Result<Vec<Finding>> {
         findings.extend((!run.ended.success()).then(|| Check::Repro.review(why).showing(&run.output)));
     }
     Ok(findings)
+}
+
+/// Whether the report's test command is the user's reproducer.
+pub(super) fn is_the_test(lab: &Lab, claim: &Claim) -> bool {
+    let command = secrets::unmask(&claim.candidate.test_command);
+    lab.config.repro.as_ref().is_some_and(|repro| repro.split_whitespace().eq(command.split_whitespace()))
 }
 
 /// Failures and runs on base: enough failures that as many passes on the candidate would be significant.
