@@ -39,7 +39,8 @@ impl BugSource {
         if text.trim().is_empty() {
             return Err(Error::new("the bug text is empty").hint(ways));
         }
-        if text.matches(['\0', '\u{fffd}']).count() * 10 > text.len() {
+        let is_noise = |c: char| c == '\u{fffd}' || c.is_control() && !"\x07\x08\t\n\x0c\r\x1b".contains(c);
+        if text.matches(is_noise).count() * 15 > text.chars().count() {
             return Err(
                 Error::new("the bug report is not text").hint("give it as UTF-8 or UTF-16 text, not compressed")
             );

@@ -1,10 +1,18 @@
 //! Every command that changes the user's checkout. Each refuses rather than overwrite anything.
 
-use std::fs::File;
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use super::Repo;
-use crate::model::{CommitId, Error, Result, text};
+use tempfile::TempDir;
+
+use super::objects::scratch_index;
+use super::{Call, Git, Repo};
+use crate::model::{CommitId, Context, Error, Result, text};
+use crate::process::{Cancel, require_space};
+
+mod stash;
 
 impl Repo {
     /// Held while anything changes the checkout.
@@ -12,59 +20,76 @@ impl Repo {
         self.lock(&self.common_dir)
     }
 
+    /// Like [`Self::lock_checkout`], but a signal ends the wait, which may last as long as another run's suite.
+    pub fn await_checkout(&self, waiting: impl Fn()) -> Result<File> {
+        let attempt = format!("cannot lock {}", self.common_dir.display());
+        let folder = File::open(&self.common_dir).context(&attempt)?;
+        loop {
+            Cancel::default().check()?;
+            match folder.try_lock() {
+                Err(fs::TryLockError::WouldBlock) => waiting(),
+                locked => return locked.context(attempt).map(|()| folder),
+            }
+            std::thread::sleep(Duration::from_millis(50));
+        }
+    }
+
     /// The working tree as a commit on `head`, or `head` itself if nothing differs.
     pub fn snapshot(&self, head: &CommitId) -> Result<CommitId> {
-        self.git.snapshot(&self.git_dir.join("index"), head, "Uncommitted work")
+        self.git.snapshot(&self.index(), head, "Uncommitted work")
     }
 
     /// Changes whenever the working tree, HEAD, a local ref or the repository's settings do.
     pub fn digest(&self) -> Result<String> {
-        let (git, _folder) = self.git.staged(&self.git_dir.join("index"))?;
+        let (git, _folder) = self.git.staged(&self.index())?;
         let refs = self.git.call("for-each-ref refs/heads refs/tags refs/stash").text()?;
         let settings = self.git.call("config --local --list").text()?;
         let all = format!("{:?} {:?} {} {refs} {settings}", git.write_tree()?.0, self.branch()?, self.head()?);
         self.git.call("hash-object --stdin").input(all).text()
     }
 
-    /// Moves the branch forward, keeping unrelated edits and staged changes.
-    pub fn fast_forward(&self, branch: Option<&str>, to: &CommitId) -> Result<()> {
+    /// Moves `branch` forward from `from`, keeping unrelated edits and staged changes. A failure changes nothing.
+    pub fn fast_forward(&self, branch: Option<&str>, from: &CommitId, to: &CommitId) -> Result<()> {
+        self.require_present(from, to)?;
+        self.require_room(from, to)?;
+        let staged = || self.git.call("diff-index --cached --raw").args([from.as_str(), "--"]).bytes();
+        let before = staged()?;
         // A branch's own merge options, such as `--squash`, would break the fast-forward without an error.
         let git = self.git.with("GIT_REFLOG_ACTION", "pdebug").with("PDEBUG_NO_OPTIONS", "");
         let options = format!("--config-env=branch.{}.mergeOptions=PDEBUG_NO_OPTIONS", branch.unwrap_or("HEAD"));
         let merge = "merge -q --ff-only --no-overwrite-ignore --no-autostash --no-squash --no-verify-signatures";
-        git.call("--no-pager").arg(options).args(merge.split(' ')).arg(to.as_str()).run()
+        let call = git.call("--no-pager").arg(options).args(merge.split(' ')).arg(to.as_str());
+        if let Err(error) = (Call { name: "merge".into(), ..call }).run() {
+            // The files move first, so they have moved if only the branch could not.
+            if self.head()? == *from && staged()? != before {
+                self.git.call("read-tree -mu").args([to.as_str(), from.as_str()]).run()?;
+            }
+            return Err(error);
+        }
+        // Git moves whatever HEAD is by now: it may be another branch, or one that the user has just reset.
+        match self.git.resolve("ORIG_HEAD")? {
+            Some(found) if self.head()? == *to && (found != *from || self.branch()?.as_deref() != branch) => {
+                self.step_back(to, &found).and(Err(Error::new("HEAD moved at the same moment")))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Moves HEAD back from `from`, keeping unrelated edits and staged changes. Fails if HEAD is no longer `from`.
     pub fn step_back(&self, from: &CommitId, to: &CommitId) -> Result<()> {
+        self.require_present(from, to)?;
         self.require_room(from, to)?;
-        // Only the cached file times matter here; edited files make it exit with 1.
-        self.git.call("update-index -q --refresh").capture()?;
-        self.git.call("read-tree -mu").args([from.as_str(), to.as_str()]).run()?;
-        self.git.call("update-ref -m pdebug HEAD").args([to.as_str(), from.as_str()]).run()
+        self.git.refresh()?;
+        let steps = r#"git read-tree -mu "$1" "$2" &&
+            { git update-ref -m pdebug HEAD "$2" "$1" || { git read-tree -mu "$2" "$1"; false; }; }"#;
+        self.git.unbroken("read-tree", steps).args([from.as_str(), to.as_str()]).run()
     }
 
     /// Makes the change from `from` to `to` in the working tree alone, if the files that it touches are as in `from`.
     pub fn edit(&self, from: &CommitId, to: &CommitId) -> Result<()> {
         self.require_room(from, to)?;
-        let (git, _folder) = self.git.staged(&self.git_dir.join("index"))?;
-        git.call("read-tree -mu").args([from.as_str(), to.as_str()]).run()
-    }
-
-    /// `read-tree` overwrites ignored files that stand where a change adds one.
-    fn require_room(&self, from: &CommitId, to: &CommitId) -> Result<()> {
-        let changes = self.git.changes(from, to)?;
-        let removed = |path: &Path| changes.iter().any(|it| it.new.is_none() && Path::new(it.path.as_str()) == path);
-        let blocks = |path: &Path, whole: bool| {
-            self.root.join(path).symlink_metadata().is_ok_and(|found| whole || !found.is_dir()) && !removed(path)
-        };
-        let added = changes.iter().filter(|change| change.old.is_none()).map(|change| Path::new(change.path.as_str()));
-        let taken: Vec<_> = added.filter(|path| path.ancestors().any(|part| blocks(part, part == *path))).collect();
-        if taken.is_empty() {
-            return Ok(());
-        }
-        let taken = text::some_of(taken.iter().map(|path| path.display()));
-        Err(Error::new(format!("untracked or ignored files are in the way of {taken}")).hint("move them away first"))
+        let (index, _folder) = self.index_holding(from)?;
+        self.git.with_index(&index).call("read-tree -mu").args([from.as_str(), to.as_str()]).run()
     }
 
     /// Whether a remote-tracking branch holds `commit`.
@@ -72,33 +97,90 @@ impl Repo {
         Ok(!self.git.call("for-each-ref --count=1 refs/remotes --contains").arg(commit.as_str()).text()?.is_empty())
     }
 
-    /// Stashes the tracked changes under `label`, by which [`Self::find_stash`] finds them.
-    pub fn stash(&self, label: &str) -> Result<()> {
-        self.git.call("stash push -q -m").arg(label).run()
+    fn index(&self) -> PathBuf {
+        self.git_dir.join("index")
     }
 
-    pub fn find_stash(&self, label: &str) -> Result<Option<CommitId>> {
-        let stashes = self.stashes()?;
-        Ok(stashes.into_iter().find(|(_, subject)| subject.ends_with(label)).map(|(stash, _)| stash))
+    /// A throw-away index with `commit` in it, through which git sees which files still match that.
+    fn index_holding(&self, commit: &CommitId) -> Result<(PathBuf, TempDir)> {
+        let (index, folder) = scratch_index()?;
+        Git::copy_index(&self.index(), &index)?;
+        let git = self.git.with_index(&index);
+        git.call("read-tree --reset -i").arg(commit.as_str()).run()?;
+        git.refresh().map(|()| (index, folder))
     }
 
-    /// Restores a stash and drops it. If it would conflict, nothing changes and the stash stays.
-    pub fn unstash(&self, stash: &CommitId) -> Result<()> {
-        let before = self.git.resolve(&format!("{stash}^"))?.ok_or_else(|| Error::new("the stash is gone"))?;
-        self.require_room(&before, stash)?;
-        // `stash apply` would leave conflict markers in the user's files.
-        let patch = self.git.patch(&before, stash)?;
-        self.git.call("apply --check --cached --allow-empty --whitespace=nowarn").input(patch).run()?;
-        self.git.call("stash apply -q --index").arg(stash.as_str()).run()?;
-        match self.stashes()?.iter().position(|(listed, _)| listed == stash) {
-            Some(place) => self.git.call("stash drop -q").arg(format!("stash@{{{place}}}")).run(),
-            None => Ok(()),
+    /// Git takes a file that the user has deleted for an unchanged one, and writes it again.
+    fn require_present(&self, from: &CommitId, to: &CommitId) -> Result<()> {
+        let mut gone = self.git.changes(from, to)?;
+        gone.retain(|it| it.old.is_some() && it.new.is_some() && !exists(&self.root.join(it.path.as_str())));
+        // Files outside a sparse checkout are missing too.
+        let deleted = if gone.is_empty() { Vec::new() } else { self.uncommitted()? };
+        gone.retain(|it| deleted.iter().any(|path| path == it.path.as_str()));
+        if gone.is_empty() {
+            return Ok(());
         }
+        Err(Error::new(format!("you have deleted {}", text::some_of(gone.iter().map(|it| &it.path)))))
     }
 
-    fn stashes(&self) -> Result<Vec<(CommitId, String)>> {
-        let rows = self.git.call("stash list --no-show-signature --format=%H%x20%gs").text()?;
-        let row = |row: &str| row.split_once(' ').and_then(|(sha, subject)| Some((sha.parse().ok()?, subject.into())));
-        Ok(rows.lines().filter_map(row).collect())
+    /// `read-tree` overwrites ignored files that stand where a change adds one, and a full disk stops git half way.
+    fn require_room(&self, from: &CommitId, to: &CommitId) -> Result<()> {
+        let changes = self.git.changes(from, to)?;
+        let written = changes.iter().filter(|it| it.new.is_some()).map(|it| format!("{to}:{}\n", it.path));
+        let sizes = self.git.call("cat-file --batch-check=%(objectsize)").input(written.collect::<String>()).text()?;
+        let index = self.index().metadata().map_or(0, |index| index.len());
+        require_space(&self.git_dir, index)?;
+        require_space(&self.root, sizes.lines().filter_map(|size| size.parse::<u64>().ok()).sum::<u64>() + index)?;
+
+        let removed = changes.iter().filter(|it| it.new.is_none()).map(|it| self.root.join(it.path.as_str())).collect();
+        let is_taken = |path: &str| {
+            let mut folders = Path::new(path).ancestors().skip(1).map(|folder| self.root.join(folder));
+            let is_file = |folder: &Path| folder.symlink_metadata().is_ok_and(|found| !found.is_dir());
+            folders.any(|folder| is_file(&folder) && !BTreeSet::contains(&removed, &folder))
+                || outlasts(&self.root.join(path), &removed)
+        };
+        let added = changes.iter().filter(|it| it.old.is_none() && !it.moves_submodule()).map(|it| it.path.as_str());
+        let mut taken: Vec<_> = added.filter(|path| is_taken(path)).collect();
+        if !taken.is_empty() {
+            // Git itself looks after a file that it tracks, as after a step back that lost power half way.
+            let tracked: BTreeSet<_> = self.git.call("ls-files -z").list()?.into_iter().collect();
+            taken.retain(|path| !tracked.contains(*path) || self.root.join(path).is_dir());
+        }
+        if taken.is_empty() {
+            return Ok(());
+        }
+        let taken = text::some_of(taken);
+        Err(Error::new(format!("untracked or ignored files are in the way of {taken}")).hint("move them away first"))
+    }
+}
+
+impl Git {
+    /// Such as `2.47.3`.
+    pub fn version() -> Result<String> {
+        Ok(Self::at(Path::new(".")).call("version").text()?.trim_start_matches("git version ").into())
+    }
+
+    /// Several commands as one child, so that killing pdebug cannot come between them. Its arguments are `$1`, `$2`…
+    fn unbroken(&self, name: &str, steps: &str) -> Call {
+        let call = self.call("-c").arg(format!("alias.pdebug-steps=!steps() {{ {steps}; }}; steps"));
+        Call { name: name.into(), ..call }.arg("pdebug-steps")
+    }
+
+    /// Renews the file times that the index caches. Edited files make it exit with 1, which is no fault.
+    fn refresh(&self) -> Result<()> {
+        self.call("update-index -q --refresh").capture().map(drop)
+    }
+}
+
+fn exists(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}
+
+/// Whether any file is left at or under `path` once the `removed` ones have gone.
+fn outlasts(path: &Path, removed: &BTreeSet<PathBuf>) -> bool {
+    match path.symlink_metadata() {
+        Ok(found) if found.is_dir() => fs::read_dir(path)
+            .map_or(true, |mut entries| entries.any(|entry| entry.map_or(true, |it| outlasts(&it.path(), removed)))),
+        found => found.is_ok() && !removed.contains(path),
     }
 }

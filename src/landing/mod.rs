@@ -4,12 +4,19 @@ mod undo;
 
 pub use undo::undo;
 
+use std::fs::File;
+
 use crate::git::{Author, Repo};
 use crate::model::event::Landing;
 use crate::model::verdict::Candidate;
 use crate::model::{CommitId, Error, Event, HypothesisId, Result, State, Verdict, secrets, text};
+use crate::process::{Cancel, Guard};
 use crate::proof::Lab;
 use crate::session::Session;
+use crate::workspace::Workspace;
+
+/// The user may commit while a landing is being checked, and it is then planned again.
+const MOST_PLANS: usize = 3;
 
 /// Fixes that may land. Only a proven verdict, or the user's own choice, makes one.
 pub struct Landable {
@@ -57,36 +64,46 @@ impl Landable {
 
 /// Lands the fixes, or records why not and leaves the checkout as it was. Returns whether they landed.
 pub fn land(lab: &Lab, session: &Session, landable: &Landable) -> Result<bool> {
-    let _lock = lab.repo.lock_checkout()?;
-    let landing = match plan(lab, session, landable)? {
-        Ok(landing) => landing,
-        Err(refusal) => return fail(session, refusal),
-    };
-    session.append(Event::LandingStarted { landing: landing.clone() })?;
-    let repo = lab.repo;
-    // A fast-forward would bring back a commit that the user has reset away since the plan was made.
-    let moved = if !stands_at(repo, &landing, &landing.pre_apply)? {
-        Err(Error::new("HEAD moved while the fix was being checked"))
-    } else if landing.uncommitted {
-        repo.edit(&landing.from, &landing.to)
-    } else {
-        repo.fast_forward(landing.branch.as_deref(), &landing.to)
-    };
-    match moved {
-        Ok(()) => confirm(lab, session, &landing),
-        Err(error) => fail(session, Refusal("the checkout could not take the fix".into(), Some(error.message))),
+    let (repo, _lock) = (lab.repo, lock(lab.repo, session)?);
+    for _ in 0..MOST_PLANS {
+        let landing = match plan(lab, session, landable)? {
+            Ok(landing) => landing,
+            Err(refusal) => return fail(session, refusal),
+        };
+        Cancel::default().check()?;
+        if !stands_at(repo, &landing, &landing.pre_apply)? {
+            continue;
+        }
+        session.append(Event::LandingStarted { landing: landing.clone() })?;
+        let moved = if landing.uncommitted {
+            repo.edit(&landing.from, &landing.to)
+        } else {
+            repo.fast_forward(landing.branch.as_deref(), &landing.from, &landing.to)
+        };
+        return match moved {
+            Ok(()) => confirm(lab, session, &landing),
+            Err(error) => fail(session, Refusal("the checkout could not take the fix".into(), Some(error.message))),
+        };
     }
+    fail(session, Refusal("HEAD kept moving while the fix was being checked".into(), None))
 }
 
 /// Settles a landing that was cut off: it goes on if the checkout has the fix, and is dropped if not.
 pub fn recover(lab: &Lab, session: &Session) -> Result<()> {
     let Some(landing) = session.view(|state| state.landing.clone()) else { return Ok(()) };
-    let _lock = lab.repo.lock_checkout()?;
-    if has_arrived(lab.repo, &landing)? {
-        confirm(lab, session, &landing).map(drop)
-    } else {
-        fail(session, Refusal("the landing was interrupted".into(), None)).map(drop)
+    let _lock = lock(lab.repo, session)?;
+    if !has_arrived(lab.workspace, &landing)? {
+        return fail(session, Refusal("the landing was interrupted".into(), None)).map(drop);
     }
+    if landing.recheck && !landing.uncommitted && !lab.repo.git.is_ancestor(&landing.to, &lab.repo.head()?)? {
+        session.note("the fix's test was not run in the checkout, which has since left the fix's branch")?;
+        return session.append(Event::Landed);
+    }
+    confirm(lab, session, &landing).map(drop)
+}
+
+fn lock(repo: &Repo, session: &Session) -> Result<File> {
+    repo.await_checkout(|| session.observer().activity(None, "waiting for another run to land"))
 }
 
 fn plan(lab: &Lab, session: &Session, landable: &Landable) -> Result<Result<Landing, Refusal>> {
@@ -154,25 +171,34 @@ fn confirm(lab: &Lab, session: &Session, landing: &Landing) -> Result<bool> {
         let what =
             if checked.is_ok() { "the fix's test fails in the checkout" } else { "the last check was cut short" };
         let output = checked.clone().ok().and_then(Result::err).map(|output| text::last_lines(&output, 40));
+        let id = &state.start.id;
         if let Err(error) = roll_back(lab.repo, landing) {
-            let id = &state.start.id;
-            session.append(Event::Landed)?;
+            // It is still unchecked, so the landing stays open for `resume`.
+            let _failure = checked?;
             let reason = format!("{what}, and the fix is still there, since {error}; `pdebug undo {id}` takes it back");
-            return fail(session, Refusal(reason, output));
+            return session.append_together(vec![Event::Landed, Refusal(reason, output).into()]).map(|()| false);
         }
-        fail(session, Refusal(format!("{what}, so it was rolled back"), output))?;
+        let mut reason = format!("{what}, so it was rolled back");
+        if Guard::in_force() == Guard::Landlock && output.as_ref().is_some_and(|it| it.contains("ermission denied")) {
+            reason += "; under Landlock it cannot add a file to the checkout's top folder, so if that is why, install \
+                bubblewrap or apply with --skip-recheck";
+        }
+        fail(session, Refusal(reason, output))?;
         return checked.map(|_| false);
     }
     session.append(Event::Landed).map(|()| true)
 }
 
 fn roll_back(repo: &Repo, landing: &Landing) -> Result<()> {
+    repo.require_no_operation()?;
     if landing.uncommitted {
         repo.edit(&landing.to, &landing.from)
-    } else if stands_at(repo, landing, &landing.to)? {
-        repo.step_back(&landing.to, &landing.from)
-    } else {
+    } else if !stands_at(repo, landing, &landing.to)? {
         Err(Error::new("HEAD has moved on"))
+    } else if repo.is_pushed(&landing.to)? {
+        Err(Error::new("it has been pushed"))
+    } else {
+        repo.step_back(&landing.to, &landing.from)
     }
 }
 
@@ -180,16 +206,28 @@ fn stands_at(repo: &Repo, landing: &Landing, head: &CommitId) -> Result<bool> {
     Ok(repo.branch()? == landing.branch && repo.head()? == *head)
 }
 
-fn has_arrived(repo: &Repo, landing: &Landing) -> Result<bool> {
+fn has_arrived(workspace: &Workspace, landing: &Landing) -> Result<bool> {
+    let (repo, git) = (&workspace.repo, &workspace.repo.git);
     if !landing.uncommitted {
         let name = landing.branch.as_ref().map_or("HEAD".into(), |name| format!("refs/heads/{name}"));
-        return repo.git.resolve(&name)?.map_or(Ok(false), |tip| repo.git.is_ancestor(&landing.to, &tip));
+        return git.resolve(&name)?.map_or(Ok(false), |tip| git.is_ancestor(&landing.to, &tip));
     }
-    let now = repo.git.changes(&landing.from, &repo.snapshot(&repo.head()?)?)?;
-    Ok(repo.git.changes(&landing.from, &landing.to)?.iter().all(|change| now.contains(change)))
+    // The user may have edited the same files since.
+    let now = repo.snapshot(&repo.head()?)?;
+    Ok(workspace.pick(&now, &as_one_commit(repo, landing)?, false)? == Ok(git.tree_of(&now)?))
 }
 
-fn fail(session: &Session, Refusal(reason, output): Refusal) -> Result<bool> {
-    let output = output.map(|output| secrets::mask(&output).into_owned());
-    session.append(Event::LandingFailed { reason, output }).map(|()| false)
+fn as_one_commit(repo: &Repo, landing: &Landing) -> Result<CommitId> {
+    repo.git.commit(&repo.git.tree_of(&landing.to)?, &landing.from, "Landed fixes", Author::Pdebug)
+}
+
+fn fail(session: &Session, refusal: Refusal) -> Result<bool> {
+    session.append(refusal.into()).map(|()| false)
+}
+
+impl From<Refusal> for Event {
+    fn from(Refusal(reason, output): Refusal) -> Self {
+        let mask = |text: String| secrets::mask(&text).into_owned();
+        Self::LandingFailed { reason: mask(reason), output: output.map(mask) }
+    }
 }

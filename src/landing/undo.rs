@@ -1,6 +1,6 @@
 //! Taking landed fixes back, and nothing else with them.
 
-use super::stands_at;
+use super::{as_one_commit, lock, stands_at};
 use crate::git::Author;
 use crate::model::event::Landing;
 use crate::model::{Error, Event, Exit, Result, text};
@@ -9,7 +9,7 @@ use crate::workspace::Workspace;
 
 /// Takes back every landing of a run, the latest first.
 pub fn undo(workspace: &Workspace, session: &Session) -> Result<()> {
-    let _lock = workspace.repo.lock_checkout()?;
+    let _lock = lock(&workspace.repo, session)?;
     workspace.repo.require_no_operation()?;
     for landing in session.state().landed.iter().rev() {
         let how = take_back(workspace, landing)?;
@@ -21,7 +21,8 @@ pub fn undo(workspace: &Workspace, session: &Session) -> Result<()> {
 fn take_back(workspace: &Workspace, landing: &Landing) -> Result<String> {
     let (repo, git) = (&workspace.repo, &workspace.repo.git);
     let in_the_way = |error: Error| {
-        let hint = "nothing was changed; commit or stash your edits to those files, then undo again";
+        let way = error.hint.as_deref().unwrap_or("commit or stash your edits to those files, then undo again");
+        let hint = format!("nothing was changed; {way}");
         Error::new(format!("the fix cannot be taken back: {error}")).hint(hint).exit(Exit::NeedsDecision)
     };
     if !landing.uncommitted && stands_at(repo, landing, &landing.to)? && !repo.is_pushed(&landing.to)? {
@@ -29,10 +30,14 @@ fn take_back(workspace: &Workspace, landing: &Landing) -> Result<String> {
         return Ok(format!("HEAD is back at {}", landing.from.short()));
     }
     let (head, branch) = (repo.head()?, repo.branch()?);
-    if !landing.uncommitted && branch != landing.branch && !git.is_ancestor(&landing.to, &head)? {
-        let there = landing.branch.clone().unwrap_or_else(|| format!("--detach {}", landing.to.short()));
+    let elsewhere = || {
+        let tip = if landing.uncommitted { &landing.pre_apply } else { &landing.to };
+        let there = landing.branch.as_deref().map_or_else(|| format!("--detach {}", tip.short()), text::quote);
         let hint = format!("run `git switch {there}`, then undo again");
-        return Err(Error::new("the fix was applied on another branch").hint(hint).exit(Exit::NeedsDecision));
+        Err(Error::new("the fix was applied on another branch").hint(hint).exit(Exit::NeedsDecision))
+    };
+    if !landing.uncommitted && branch != landing.branch && !git.is_ancestor(&landing.to, &head)? {
+        return elsewhere();
     }
     if git.resolve(landing.to.as_str())?.is_none() {
         let hint = "find the fix in `git log`, and take it back with `git revert`";
@@ -41,8 +46,7 @@ fn take_back(workspace: &Workspace, landing: &Landing) -> Result<String> {
             .exit(Exit::NeedsDecision));
     }
     let now = if landing.uncommitted { repo.snapshot(&head)? } else { head };
-    let whole = git.commit(&git.tree_of(&landing.to)?, &landing.from, "Landed fixes", Author::Pdebug)?;
-    let tree = workspace.pick(&now, &whole, true)?.map_err(|conflicts| {
+    let tree = workspace.pick(&now, &as_one_commit(repo, landing)?, true)?.map_err(|conflicts| {
         Error::new(format!("later changes to {} conflict with taking the fix back", text::some_of(conflicts)))
             .hint(format!(
                 "nothing was changed; `git diff {} {}` shows what to take out by hand",
@@ -52,7 +56,7 @@ fn take_back(workspace: &Workspace, landing: &Landing) -> Result<String> {
             .exit(Exit::NeedsDecision)
     })?;
     if tree == git.tree_of(&now)? {
-        return Ok("the fix was no longer in the checkout".into());
+        return if branch == landing.branch { Ok("the fix was no longer in the checkout".into()) } else { elsewhere() };
     }
     if landing.uncommitted {
         repo.edit(&now, &git.commit(&tree, &now, "Undone", Author::Pdebug)?).map_err(in_the_way)?;
@@ -61,11 +65,6 @@ fn take_back(workspace: &Workspace, landing: &Landing) -> Result<String> {
     let subject = git.message_of(&landing.to)?.lines().next().unwrap_or_default().to_owned();
     let message = format!("Revert \"{subject}\"\n\nThis reverts {}..{}.\n", landing.from.short(), landing.to.short());
     let revert = git.commit(&tree, &now, &message, Author::User)?;
-    if (repo.head()?, repo.branch()?) != (now, branch.clone()) {
-        return Err(Error::new("HEAD moved meanwhile")
-            .hint("nothing was changed; undo again")
-            .exit(Exit::NeedsDecision));
-    }
-    repo.fast_forward(branch.as_deref(), &revert).map_err(in_the_way)?;
+    repo.fast_forward(branch.as_deref(), &now, &revert).map_err(in_the_way)?;
     Ok(format!("the commit {} reverts the fix", revert.short()))
 }

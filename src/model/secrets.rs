@@ -1,6 +1,7 @@
 //! Which values are secret, and masking them in whatever is kept or shown.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::sync::{LazyLock, PoisonError, RwLock};
 
 use aho_corasick::{AhoCorasick, MatchKind};
@@ -10,11 +11,14 @@ const SHORTEST: usize = 8;
 const COMMON_WORDS: [&str; 6] = ["development", "production", "integration", "localhost", "127.0.0.1", "postgres"];
 
 /// One set for the process, so that no path to a log or the screen can miss it.
-static KNOWN: RwLock<Secrets> = RwLock::new(Secrets { values: Vec::new(), masks: Vec::new(), finder: None });
+static KNOWN: RwLock<Secrets> =
+    RwLock::new(Secrets { values: Vec::new(), masks: Vec::new(), latest: BTreeMap::new(), finder: None });
 
 struct Secrets {
     values: Vec<String>,
     masks: Vec<String>,
+    /// What each mask stands for now: `env_file` overrides the environment.
+    latest: BTreeMap<String, String>,
     finder: Option<AhoCorasick>,
 }
 
@@ -35,6 +39,7 @@ pub fn is_key_like(name: &str) -> bool {
 pub fn learn(variables: impl IntoIterator<Item = (String, String)>) {
     let mut secrets = KNOWN.write().unwrap_or_else(PoisonError::into_inner);
     for (name, value) in variables {
+        secrets.latest.insert(format!("<secret:{name}>"), value.clone());
         if value.chars().count() < SHORTEST || COMMON_WORDS.contains(&value.as_str()) {
             continue;
         }
@@ -65,8 +70,7 @@ pub fn mask(text: &str) -> Cow<'_, str> {
 
 /// Restores a masked command so that it can run.
 pub fn unmask(text: &str) -> String {
-    let secrets = known();
-    secrets.masks.iter().zip(&secrets.values).fold(text.to_owned(), |text, (mask, value)| text.replace(mask, value))
+    known().latest.iter().fold(text.to_owned(), |text, (mask, value)| text.replace(mask, value))
 }
 
 /// The masks of the secrets that `new` holds and `old` does not.
@@ -85,6 +89,12 @@ mod tests {
         learn([("DB_PASS".into(), "hun\"ter-2222".into()), ("PIN".into(), "1234".into())]);
         assert_eq!(mask(r#"hun"ter-2222 "hun\"ter-2222" 1234"#), r#"<secret:DB_PASS> "<secret:DB_PASS>" 1234"#);
         assert_eq!(unmask("login <secret:DB_PASS>"), "login hun\"ter-2222");
+    }
+
+    #[test]
+    fn a_variable_that_is_set_twice_has_both_values_masked_and_the_later_restored() {
+        ["from-the-shell", "from-the-file"].into_iter().for_each(|value| learn([("TWICE".into(), value.into())]));
+        assert_eq!(unmask(&mask("from-the-shell from-the-file")), "from-the-file from-the-file");
     }
 
     #[test]

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 pub const MIB: usize = 1 << 20;
 
-/// Decodes UTF-8 or UTF-16, with or without a byte-order mark, and ends lines with `\n`.
+/// Decodes UTF-8 or UTF-16, with or without a byte-order mark, and ends lines with `\n`. Bytes that are neither are
+/// read as Windows-1252.
 pub fn decode(bytes: &[u8]) -> String {
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
         let units: Vec<u16> = bytes.as_chunks().0.iter().map(|pair| unit(*pair)).collect();
@@ -16,10 +17,19 @@ pub fn decode(bytes: &[u8]) -> String {
         [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
         [1..=255, 0, 1..=255, 0, ..] => utf16(bytes, u16::from_le_bytes),
         [0, 1..=255, 0, 1..=255, ..] => utf16(bytes, u16::from_be_bytes),
-        _ => String::from_utf8_lossy(bytes).into_owned(),
+        _ => bytes.utf8_chunks().fold(String::with_capacity(bytes.len()), |mut text, chunk| {
+            text.push_str(chunk.valid());
+            text.extend(chunk.invalid().iter().copied().map(windows_1252));
+            text
+        }),
     };
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     if text.contains('\n') { text } else { text.replace('\r', "\n") }
+}
+
+fn windows_1252(byte: u8) -> char {
+    const FROM_0X80: &str = "€�‚ƒ„…†‡ˆ‰Š‹Œ�Ž��‘’“”•–—˜™š›œ�žŸ";
+    byte.checked_sub(0x80).and_then(|place| FROM_0X80.chars().nth(place.into())).unwrap_or(byte.into())
 }
 
 /// Removes escape sequences, control codes and direction overrides, keeping line breaks and tabs.
@@ -105,6 +115,11 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn bytes_that_are_not_utf_8_are_read_as_windows_1252() {
+        assert_eq!(decode(b"caf\xe9 \x80 \x93\xc3\xa9\x94 \x9f\xa0"), "café € “é” Ÿ\u{a0}");
+    }
 
     proptest! {
         #![proptest_config(crate::seeded())]

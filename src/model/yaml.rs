@@ -1,8 +1,12 @@
 //! YAML as people and models write it, parsed in bounded time and memory.
 
+use std::borrow::Cow;
+use std::cmp::Reverse;
+
 use serde::de::DeserializeOwned;
 
 const DEEPEST: usize = 10_000;
+const MOST_PARTS: usize = 16;
 const MOST_ALIASES: usize = 64;
 
 /// Parses the document in `text`, which may sit in a Markdown fence or after a `---` line.
@@ -10,22 +14,44 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
     if text.trim().is_empty() {
         return Err("it is empty".into());
     }
-    let attempt = |text: &str| {
-        check_size(text)?;
-        serde_yaml::from_str(text).map_err(|error| error.to_string())
-    };
-    attempt(text).or_else(|error| match unwrapped(text) {
-        Some(inner) if !inner.trim().is_empty() => attempt(&inner),
-        _ => Err(error),
+    // YAML forbids control codes, and pasted test output is full of them.
+    let has_codes = text.contains(|c: char| c.is_control() && !c.is_ascii_whitespace());
+    let text = if has_codes { Cow::Owned(super::text::plain(text)) } else { Cow::Borrowed(text) };
+    check_size(&text)?;
+    let attempt = |text: &str| serde_yaml::from_str::<T>(text).map_err(|error| error.to_string());
+    attempt(&text).or_else(|error| {
+        let mut parts = parts(&text);
+        // The fault of the longest is the likeliest to be the one that matters.
+        parts.sort_by_key(|part| Reverse(part.trim().len()));
+        let (mut read, faults): (Vec<_>, Vec<_>) = parts.iter().map(|part| attempt(part)).partition(Result::is_ok);
+        if read.len() > 1 {
+            return Err("it holds more than one document".into());
+        }
+        read.pop().or(faults.into_iter().next()).unwrap_or(Err(error))
     })
 }
 
-/// The lines between the first unindented fence or `---` and its closing line.
-fn unwrapped(text: &str) -> Option<String> {
-    let marker = |line: &str| ["```", "~~~", "---"].into_iter().find(|marker| line.starts_with(marker));
-    let mut lines = text.lines().skip_while(|line| marker(line).is_none());
-    let opening = marker(lines.next()?)?;
-    Some(lines.take_while(|line| !line.starts_with(opening)).flat_map(|line| [line, "\n"]).collect())
+/// The unindented fenced blocks that may be YAML, or else what `---` lines divide. Each keeps its line numbers.
+fn parts(text: &str) -> Vec<String> {
+    let is_fence = |line: &str| line.starts_with("```") || line.starts_with("~~~");
+    let fenced = text.lines().any(is_fence);
+    let (mut parts, mut inside) = (Vec::new(), false);
+    let mut part = (!fenced).then(String::new);
+    for (number, line) in (1..).zip(text.lines()) {
+        if parts.len() == MOST_PARTS {
+            break;
+        } else if if fenced { is_fence(line) } else { line.trim_end() == "---" } {
+            inside = !inside;
+            let language = line.trim_start_matches(['`', '~']).trim().to_lowercase();
+            let opens = !fenced || inside && ["", "yaml", "yml", "json"].contains(&language.as_str());
+            parts.extend(std::mem::replace(&mut part, opens.then(|| "\n".repeat(number))));
+        } else if let Some(part) = &mut part {
+            part.extend([line, "\n"]);
+        }
+    }
+    parts.extend(part);
+    parts.retain(|part| part.lines().map(str::trim).any(|line| !line.is_empty() && !line.starts_with('#')));
+    parts
 }
 
 /// The parser is quadratic in the depth of brackets, and aliases multiply what they name.
@@ -69,6 +95,19 @@ mod tests {
         for (before, after) in wrappers {
             assert_eq!(parse(&format!("{before}{bare}{after}")), Ok(expected.clone()));
         }
+    }
+
+    #[test]
+    fn other_blocks_and_colour_codes_are_passed_over() {
+        let text = "I ran:\n```sh\nx: y\n```\nThe report:\n```yaml\na: \u{1b}[31mred\u{1b}[0m\n```\n";
+        assert_eq!(parse(text), Ok(BTreeMap::from([("a".to_owned(), "red".to_owned())])));
+    }
+
+    #[test]
+    fn two_documents_are_refused_and_a_fault_has_its_line_in_the_file() {
+        let fault = |text| parse::<BTreeMap<String, u8>>(text).unwrap_err();
+        assert!(fault("a: 1\n---\nb: 2\n").contains("more than one"));
+        assert!(fault("Here:\n\n```yaml\na: 1\nb: x\n```\n").contains("line 5"));
     }
 
     #[test]

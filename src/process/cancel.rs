@@ -42,7 +42,8 @@ pub(super) struct Endings(Vec<(SignalKind, Signal)>);
 impl Endings {
     pub(super) fn listen() -> std::io::Result<Self> {
         let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup(), SignalKind::quit()];
-        kinds.into_iter().map(|kind| Ok((kind, signal(kind)?))).collect::<std::io::Result<_>>().map(Self)
+        let heeded = kinds.into_iter().filter(|kind| *kind != SignalKind::hangup() || !under_nohup());
+        heeded.map(|kind| Ok((kind, signal(kind)?))).collect::<std::io::Result<_>>().map(Self)
     }
 
     pub(super) async fn next(&mut self) -> u8 {
@@ -54,6 +55,13 @@ impl Endings {
         });
         select_all(waits).await.0
     }
+}
+
+/// Whether pdebug was started with hang-ups ignored, which listening for them would undo.
+fn under_nohup() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    ignored.is_some_and(|signals| signals & 1 == 1)
 }
 
 /// From now on a signal cancels all commands instead of ending pdebug, so that it can clean up.

@@ -12,7 +12,7 @@ use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 
 use super::supervisor::{self, Input};
-use super::{Cancel, Confinement, Log};
+use super::{Cancel, Confinement, Log, require_space};
 use crate::model::testing::Ended;
 use crate::model::text::MIB;
 use crate::model::{Context, Error, Result};
@@ -172,6 +172,9 @@ impl Cmd {
         let status = child.wait().context(&attempt)?;
         read.context(&attempt)?;
         lines.flush(on_lines);
+        if cut.is_none() && !status.success() {
+            self.require_space()?;
+        }
         Ok(Finished { ended: cut.unwrap_or(Ended::Code(exit_code(status))), log })
     }
 
@@ -193,8 +196,18 @@ impl Cmd {
             child.wait_with_output()
         });
         let output = output.context(self.attempt())?;
-        let stderr = String::from_utf8_lossy(&output.stderr).trim().to_owned();
+        let mut stderr = String::from_utf8_lossy(&output.stderr).trim().to_owned();
+        if let Some(full) = (!output.status.success()).then(|| self.require_space().err()).flatten() {
+            stderr = format!("{stderr}\n{full}").trim().into();
+        }
         Ok(Captured { code: exit_code(output.status), stdout: output.stdout, stderr })
+    }
+
+    /// Fails if a disk on which the command writes is full.
+    fn require_space(&self) -> Result<()> {
+        let named = self.env.iter().filter(|(name, _)| name == "GIT_DIR" || name == "GIT_INDEX_FILE");
+        let places = named.filter_map(|(_, value)| value.as_deref()).map(Path::new);
+        self.dir.as_deref().into_iter().chain(places).try_for_each(|place| require_space(place, 0))
     }
 
     /// The supervisor's command. Closing its standard input ends the whole tree.

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io;
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, Sender};
@@ -80,7 +81,8 @@ fn run(orders: &OsString, command: &mut Command) -> io::Result<i32> {
     if let Some(confinement) = orders.landlock {
         confinement.landlock().map_err(io::Error::other)?;
     }
-    let child = command.spawn()?;
+    // In a group of its own, a script's `kill 0` does not reach the supervisor.
+    let child = command.process_group(0).spawn()?;
     let leader = Pid::from_child(&child);
     std::thread::spawn(move || reap(leader, &tell));
 

@@ -33,12 +33,14 @@ pub fn audit(repo: &Repo, record: &Record, replay: bool) -> Result<Audit> {
     if record.is_live() {
         return Err(Error::new(format!("{} is still running", record.name())).hint("audit it once it has ended"));
     }
+    let unsealed = "a killed run is sealed by `pdebug resume` or `pdebug clean`";
     match manifest::differences(record)? {
+        Some(_) if has_journal && manifest::is_stale(record) => {
+            audit.discrepancies.push(format!("{} does not list {JOURNAL}; {unsealed}", manifest::MANIFEST));
+        }
         Some(differences) if differences.is_empty() => audit.checked.push("every file has its recorded hash".into()),
         Some(differences) => audit.discrepancies.extend(differences),
-        None if has_journal => {
-            audit.discrepancies.push(format!("{} is missing; a killed run needs `pdebug resume`", manifest::MANIFEST))
-        }
+        None if has_journal => audit.discrepancies.push(format!("{} is missing; {unsealed}", manifest::MANIFEST)),
         None => audit.notes.push("there is no journal or manifest, so only the reports are checked".into()),
     }
     let missing = || {

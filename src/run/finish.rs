@@ -1,12 +1,17 @@
 //! What happens whatever happened: saving work, removing worktrees, restoring the stash, and sealing the record.
 
+pub mod clean;
+
+pub use super::preflight::{UNCONFINED, require_programs};
+
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::Ending;
 use super::prepare::stash_label;
 use crate::git::Repo;
-use crate::model::{Error, Event, Exit, Outcome, Result, text};
-use crate::process::received_signal;
+use crate::model::event::Entry;
+use crate::model::{Error, Event, Exit, Outcome, Result, State, text};
+use crate::process::{received_signal, require_space};
 use crate::proof::{Lab, candidate};
 use crate::render;
 use crate::session::Session;
@@ -25,19 +30,16 @@ pub fn within(repo: &Repo, session: &Session, work: impl FnOnce(&Lab) -> Result<
     }
     session.observer().activity(None, "cleaning up");
     let (saved, restored) = (salvage(&lab, session), restore_stash(repo, session));
-    if let Err(error) = saved {
-        session.note(format!(
-            "some worktrees are left in {}: {error}; `pdebug clean` tries again",
-            workspace.root.display()
-        ))?;
-    }
-    let (event, error) = match (result.and_then(|outcome| restored.map(|()| outcome)), received_signal()) {
+    let left =
+        |error| format!("some worktrees are left in {}: {error}; `pdebug clean` tries again", workspace.root.display());
+    let noted = saved.or_else(|error| session.note(left(error)));
+    let (event, error) = match (result.and_then(|outcome| restored.and(noted).map(|()| outcome)), received_signal()) {
         (Ok(outcome), _) => (Event::Finished { outcome }, None),
         (Err(_), Some(signal)) => (Event::Interrupted { signal }, None),
         (Err(error), None) => (Event::Failed { error: error.masked() }, Some(error)),
     };
     // If the record cannot be written either, the first fault is the one to report.
-    session.append(event).and_then(|()| seal(session)).map_err(|later| error.unwrap_or(later))
+    conclude(session, event).map_err(|later| error.unwrap_or(later))
 }
 
 /// Saves the work of investigators that never handed in, and only then removes the worktrees.
@@ -66,6 +68,10 @@ pub fn restore_stash(repo: &Repo, session: &Session) -> Result<()> {
     let restored =
         if repo.branch()? == start.branch { repo.unstash(&stash) } else { Err(Error::new("the branch has changed")) };
     if let Err(error) = &restored {
+        // A full disk is a passing fault, so the stash stays pdebug's to restore.
+        [repo.root.clone(), std::env::temp_dir()].iter().try_for_each(|disk| require_space(disk, 0)).map_err(
+            |full| full.hint("your changes are safe in `git stash list`; free some space, then `pdebug resume`"),
+        )?;
         let why = text::one_line(&error.message, 200);
         session.note(format!(
             "your changes are still in the stash ({why}); bring them back with `git stash apply {stash}`"
@@ -77,8 +83,18 @@ pub fn restore_stash(repo: &Repo, session: &Session) -> Result<()> {
 /// Writes the readable reports and the manifest.
 pub fn seal(session: &Session) -> Result<Ending> {
     let (state, record) = (session.state(), session.record.clone());
-    session.write("report.md", render::report(&state, &record)?.markdown().as_bytes())?;
-    session.write("TRACE.md", render::trace(&record.entries()?).markdown().as_bytes())?;
+    describe(session, &state, &record.entries()?)?;
     session.seal()?;
     Ok(Ending { state, record })
+}
+
+/// Like [`seal`], with one last event.
+fn conclude(session: &Session, event: Event) -> Result<Ending> {
+    session.conclude(event, |state, entries| describe(session, state, entries))?;
+    Ok(Ending { state: session.state(), record: session.record.clone() })
+}
+
+fn describe(session: &Session, state: &State, entries: &[Entry]) -> Result<()> {
+    session.write("report.md", render::report(state, &session.record)?.markdown().as_bytes())?;
+    session.write("TRACE.md", render::trace(entries).markdown().as_bytes())
 }

@@ -14,6 +14,9 @@ const SHELL_WORDS: &str = "! . : [ alias break case cd command continue echo eva
     printf pwd read return set shift source test time trap true type ulimit umask unset until wait while";
 const SOURCE_ENDINGS: &str = "c cc cjs cpp cs dart go h hpp java js jsx kt mjs php py rb rs scala sh swift ts tsx vue";
 
+pub const UNCONFINED: &str =
+    "neither bubblewrap nor Landlock works here, so agents could write to the checkout; install bubblewrap";
+
 pub struct Checked {
     pub agents: Vec<Agent>,
     pub warnings: Vec<String>,
@@ -25,15 +28,12 @@ pub fn check(repo: &Repo, config: &mut Config, user: &dyn User) -> Result<Checke
     repo.require_no_operation()?;
     Workspace::home(repo, config)?;
     variables::load(config.env_file.as_deref())?;
-    programs(repo, config)?;
+    require_programs(repo, config)?;
     let agents = agents(config)?;
     uncommitted(repo, config, user)?;
     let mut warnings = left_behind(repo, config)?;
     if Guard::in_force() == Guard::None {
-        warnings.push(
-            "neither bubblewrap nor Landlock works here, so agents could write to the checkout; install bubblewrap"
-                .into(),
-        );
+        warnings.push(UNCONFINED.into());
     }
     Ok(Checked { agents, warnings })
 }
@@ -44,7 +44,7 @@ pub fn agents(config: &Config) -> Result<Vec<Agent>> {
     Ok(agents)
 }
 
-fn programs(repo: &Repo, config: &Config) -> Result<()> {
+pub fn require_programs(repo: &Repo, config: &Config) -> Result<()> {
     let made_by_a_step = config.setup.is_some() || config.build.is_some();
     let commands = [
         ("--agent-command", config.agent_command.as_slice()),

@@ -2,7 +2,7 @@
 
 use std::fs::{File, TryLockError};
 use std::io::{Read, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::time::Duration;
 
 use super::{JOURNAL, Record};
@@ -13,6 +13,8 @@ pub struct Journal {
     file: File,
     /// The length of its whole lines. A crash or a full disk may have left part of another.
     length: u64,
+    /// Its last entry is whole, but lacks its line break.
+    unended: bool,
 }
 
 impl Journal {
@@ -37,25 +39,54 @@ impl Journal {
         }
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).context(&attempt)?;
-        Ok(Self { file, length: whole_lines(&bytes).len() as u64 })
+        let whole = whole_lines(&bytes);
+        Ok(Self { file, length: whole.len() as u64, unended: whole.last().is_some_and(|&byte| byte != b'\n') })
     }
 
-    pub fn append(&mut self, entry: &Entry) -> Result<()> {
-        let mut line = serde_json::to_vec(entry).context("cannot write the journal")?;
-        line.push(b'\n');
-        let written = self.file.set_len(self.length).and_then(|()| self.file.write_all(&line));
+    /// Adds the entries in one write.
+    pub fn append(&mut self, entries: &[Entry]) -> Result<()> {
+        let lines = self.lines(entries)?;
+        let written = self.file.set_len(self.length).and_then(|()| self.file.write_all(&lines));
         written.and_then(|()| self.file.sync_data()).context("cannot write the journal")?;
-        self.length += line.len() as u64;
+        (self.length, self.unended) = (self.length + lines.len() as u64, false);
         Ok(())
+    }
+
+    /// What the file will hold once `entries` are added.
+    pub fn preview(&self, entries: &[Entry]) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; self.length as usize];
+        self.file.read_exact_at(&mut bytes, 0).context("cannot read the journal")?;
+        Ok([bytes, self.lines(entries)?].concat())
+    }
+
+    /// Whether its file was deleted while it was open.
+    pub fn is_deleted(&self) -> bool {
+        self.file.metadata().is_ok_and(|file| file.nlink() == 0)
+    }
+
+    fn lines(&self, entries: &[Entry]) -> Result<Vec<u8>> {
+        let mut lines = Vec::from_iter(self.unended.then_some(b'\n'));
+        for entry in entries {
+            serde_json::to_writer(&mut lines, entry).context("cannot write the journal")?;
+            lines.push(b'\n');
+        }
+        Ok(lines)
     }
 }
 
+/// Less a last line that was cut off, or in which a loss of power left zeros.
 fn whole_lines(bytes: &[u8]) -> &[u8] {
-    &bytes[..memchr::memrchr(b'\n', bytes).map_or(0, |at| at + 1)]
+    let start = memchr::memrchr(b'\n', bytes.strip_suffix(b"\n").unwrap_or(bytes)).map_or(0, |at| at + 1);
+    let (earlier, last) = bytes.split_at(start);
+    let torn = if last.ends_with(b"\n") { last.contains(&0) } else { serde_json::from_slice::<Entry>(last).is_err() };
+    if torn { earlier } else { bytes }
 }
 
 /// Reads every whole line. The error says what is wrong, and where.
 pub fn parse(bytes: &[u8]) -> Result<Vec<Entry>, String> {
+    if matches!(bytes, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [b'{', 0, ..] | [0, b'{', ..]) {
+        return Err("it was saved again as UTF-16, and must be UTF-8".into());
+    }
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let lines = || whole_lines(bytes).split(|&byte| byte == b'\n');
     let first: Option<serde_json::Value> = lines().next().and_then(|line| serde_json::from_slice(line).ok());

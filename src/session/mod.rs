@@ -8,27 +8,32 @@ mod store;
 pub use record::{BASE, BUG, BUNDLE, JOURNAL, Record, patch_file, report_file};
 pub use store::Store;
 
-use std::collections::BTreeSet;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::Write;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use jiff::Timestamp;
 use tempfile::NamedTempFile;
 
 use crate::git::Git;
-use crate::model::event::Entry;
-use crate::model::{CommitId, Context, Event, Observer, Result, State, locked};
-use crate::process::{Log, remove_all};
+use crate::model::event::{Entry, Start};
+use crate::model::{CommitId, Context, Error, Event, Observer, Result, State, locked, text};
+use crate::process::{Heirloom, Log};
 use journal::Journal;
+use manifest::Hashes;
+
+/// How long the children of a killed pdebug are given to end.
+const PATIENCE: Duration = Duration::from_secs(60);
 
 /// A record that this process alone may add to.
 pub struct Session {
     pub record: Record,
     git: Git,
     live: Mutex<Live>,
-    /// The files that this process wrote.
-    written: Mutex<BTreeSet<String>>,
+    /// What the manifest lists.
+    sealed: Mutex<Hashes>,
+    bug: String,
     observer: Arc<dyn Observer>,
 }
 
@@ -37,30 +42,49 @@ struct Live {
     state: State,
     /// The commits that the bundle holds.
     bundled: Vec<(String, CommitId)>,
+    heirloom: Option<Heirloom>,
 }
 
 impl Session {
-    fn new(record: Record, git: &Git, journal: Journal, state: State, observer: Arc<dyn Observer>) -> Self {
-        let live = Live { journal, bundled: Vec::new(), state };
-        Self {
-            record,
-            git: git.clone(),
-            live: Mutex::new(live),
-            written: Mutex::new([JOURNAL.into()].into()),
-            observer,
-        }
+    /// Opens the empty folder of a new run.
+    fn begin(record: Record, git: &Git, start: Start, bug: &str, observer: Arc<dyn Observer>) -> Result<Self> {
+        let state = State::new(Timestamp::now(), start.clone());
+        let live = Mutex::new(Live { journal: Journal::open(&record)?, state, bundled: Vec::new(), heirloom: None });
+        let session = Self { record, git: git.clone(), live, sealed: Mutex::default(), bug: bug.into(), observer };
+        session.furnish(&mut locked(&session.live))?;
+        session.append(Event::Started(Box::new(start))).map(|()| session)
     }
 
-    /// Takes over a kept record, and brings back any of its commits that git has since collected.
+    /// Takes over a kept record once nothing of an earlier pdebug is at work on it, and brings back any of its commits
+    /// that git has since collected.
     pub fn reopen(record: Record, git: &Git, observer: Arc<dyn Observer>) -> Result<Self> {
-        let journal = Journal::open(&record)?;
+        // A folder with no journal must not be given an empty one.
+        record.entries()?;
+        let (journal, heirloom) = (Journal::open(&record)?, inherit(&record)?);
         let state = record.state()?;
         record.restore_commits(git, &state)?;
-        if state.outcome.is_none() {
-            // It was killed, so an older manifest does not list what it wrote since.
-            remove_all(&record.dir.join(manifest::MANIFEST)).context("cannot renew the manifest")?;
+        for file in fs::read_dir(&record.dir).into_iter().flatten().flatten() {
+            if file.file_name().to_string_lossy().starts_with(manifest::UNFINISHED) {
+                fs::remove_file(file.path()).context(format_args!("cannot remove {}", file.path().display()))?;
+            }
         }
-        Ok(Self::new(record, git, journal, state, observer))
+        let (sealed, bug) = (Mutex::new(manifest::listed(&record)?.unwrap_or_default()), record.bug()?);
+        let live = Mutex::new(Live { journal, state, bundled: Vec::new(), heirloom });
+        Ok(Self { record, git: git.clone(), live, sealed, bug, observer })
+    }
+
+    fn furnish(&self, live: &mut Live) -> Result<()> {
+        self.write(BASE, format!("{}\n", live.state.start.base).as_bytes())?;
+        self.write(BUG, self.bug.as_bytes())?;
+        inherit(&self.record).map(|heirloom| live.heirloom = heirloom)
+    }
+
+    /// The record is ignored, so `git clean -x` deletes it under a live run. What `resume` and `undo` need comes back.
+    fn rebuild(&self, live: &mut Live) -> Result<()> {
+        locked(&self.sealed).clear();
+        self.write(JOURNAL, &live.journal.preview(&[])?)?;
+        (live.journal, live.bundled, live.heirloom) = (Journal::open(&self.record)?, Vec::new(), None);
+        self.furnish(live)
     }
 
     pub fn state(&self) -> State {
@@ -77,18 +101,47 @@ impl Session {
 
     /// Makes `event` durable, with any commit that it names, and only then a part of the state.
     pub fn append(&self, event: Event) -> Result<()> {
+        self.append_together(vec![event])
+    }
+
+    /// For events that would mislead if pdebug were killed between them.
+    pub fn append_together(&self, events: Vec<Event>) -> Result<()> {
+        self.commit(events, |_, _| Ok(()))
+    }
+
+    /// Appends the event that ends this process's work. `describe` and the seal come first and see it in advance, so a
+    /// run that has ended always has its reports and manifest.
+    pub fn conclude(&self, event: Event, describe: impl FnOnce(&State, &[Entry]) -> Result<()>) -> Result<()> {
+        self.commit(vec![event], |state, journal| {
+            let journal = journal()?;
+            describe(state, &journal::parse(&journal).map_err(Error::new)?)?;
+            self.seal_with(Some(&journal))
+        })
+    }
+
+    /// `first` is given the state, and a way to the journal's bytes, as they will be.
+    fn commit(
+        &self,
+        events: Vec<Event>,
+        first: impl FnOnce(&State, &dyn Fn() -> Result<Vec<u8>>) -> Result<()>,
+    ) -> Result<()> {
         let mut live = locked(&self.live);
-        let entry = Entry { at: Timestamp::now(), event };
+        if live.journal.is_deleted() {
+            self.rebuild(&mut live)?;
+        }
+        self.unseal(JOURNAL)?;
+        let entries: Vec<_> = events.into_iter().map(|event| Entry { at: Timestamp::now(), event }).collect();
         let mut state = live.state.clone();
-        state.apply(entry.clone());
+        entries.iter().for_each(|entry| state.apply(entry.clone()));
         let commits = state.commits();
         if commits.iter().any(|commit| !live.bundled.contains(commit)) {
             self.replace(BUNDLE, |file| self.git.write_bundle(file, &state.start.head, &commits))?;
             live.bundled = commits;
         }
-        live.journal.append(&entry)?;
+        first(&state, &|| live.journal.preview(&entries))?;
+        live.journal.append(&entries)?;
         live.state = state;
-        self.observer.event(&live.state, &entry.event);
+        entries.iter().for_each(|entry| self.observer.event(&live.state, &entry.event));
         Ok(())
     }
 
@@ -108,17 +161,40 @@ impl Session {
         self.replace(&name, |mut file| log.copy_to(&mut file).context(format_args!("cannot write {name}")))
     }
 
-    /// Writes a file whole or not at all, readable by its owner alone.
     fn replace(&self, name: &str, fill: impl FnOnce(&File) -> Result<()>) -> Result<()> {
-        let path = self.record.dir.join(name);
+        self.unseal(name)?;
+        self.put(name, fill)
+    }
+
+    /// Writes a file whole or not at all, readable by its owner alone.
+    fn put(&self, name: &str, fill: impl FnOnce(&File) -> Result<()>) -> Result<()> {
+        let (dir, path) = (&self.record.dir, self.record.dir.join(name));
         let attempt = format!("cannot write {}", path.display());
-        std::fs::create_dir_all(path.parent().unwrap_or(&self.record.dir)).context(&attempt)?;
-        let file = NamedTempFile::with_prefix_in(manifest::UNFINISHED, &self.record.dir).context(&attempt)?;
+        if let Some(store) = dir.parent().filter(|_| !dir.exists()) {
+            store::make_ignored(store).context(&attempt)?;
+        }
+        fs::create_dir_all(path.parent().unwrap_or(dir)).context(&attempt)?;
+        let file = NamedTempFile::with_prefix_in(manifest::UNFINISHED, dir).context(&attempt)?;
         fill(file.as_file())?;
-        if name == BUNDLE {
+        // These may be the only copy of some work, or of the bug, so they must survive a loss of power.
+        let precious = [BUNDLE, BUG, JOURNAL].contains(&name) || name.contains(".unfinished-");
+        if precious {
             file.as_file().sync_data().context(&attempt)?;
         }
-        locked(&self.written).insert(name.into());
-        file.persist(&path).map(drop).context(&attempt)
+        file.persist(&path).context(&attempt)?;
+        if precious { File::open(dir).and_then(|dir| dir.sync_all()).context(&attempt) } else { Ok(()) }
     }
+}
+
+/// Takes the lock that a run's children inherit. It is on a file that is never replaced.
+fn inherit(record: &Record) -> Result<Option<Heirloom>> {
+    let path = record.dir.join(BASE);
+    if !path.is_file() {
+        return Ok(None);
+    }
+    let busy = || {
+        Error::new(format!("a program that {} started before it was killed is still at work", record.name()))
+            .hint(format!("try again once it has ended; `fuser -v {}` names it", text::quote(&path.to_string_lossy())))
+    };
+    Heirloom::take(&path, PATIENCE).context(format_args!("cannot lock {}", path.display()))?.ok_or_else(busy).map(Some)
 }

@@ -2,16 +2,15 @@
 
 use std::fs;
 use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use jiff::{Timestamp, ZonedDateTime};
+use jiff::ZonedDateTime;
 
-use super::journal::Journal;
-use super::{BASE, BUG, JOURNAL, Record, Session};
+use super::{JOURNAL, Record, Session};
 use crate::git::Repo;
 use crate::model::event::Start;
-use crate::model::{Context, Error, Event, Observer, Result, SessionId, State};
+use crate::model::{Context, Error, Observer, Result, SessionId, State};
 use crate::process::remove_all;
 
 pub struct Store<'a> {
@@ -61,16 +60,7 @@ impl<'a> Store<'a> {
         observer: Arc<dyn Observer>,
     ) -> Result<Session> {
         let (id, record) = self.claim()?;
-        let start = start(id);
-        let open = || {
-            let state = State::new(Timestamp::now(), start.clone());
-            let session = Session::new(record.clone(), &self.repo.git, Journal::open(&record)?, state, observer);
-            session.write(BASE, format!("{}\n", start.base).as_bytes())?;
-            session.write(BUG, bug.as_bytes())?;
-            session.append(Event::Started(Box::new(start.clone())))?;
-            Ok(session)
-        };
-        open().inspect_err(|_| self.discard(&record))
+        Session::begin(record.clone(), &self.repo.git, start(id), bug, observer).inspect_err(|_| self.discard(&record))
     }
 
     /// Removes the record of a run that was refused before it began, and the folders if it was the only one.
@@ -86,11 +76,7 @@ impl<'a> Store<'a> {
 
     fn claim(&self) -> Result<(SessionId, Record)> {
         let attempt = format!("cannot make a record in {}", self.dir.display());
-        fs::create_dir_all(&self.dir).context(&attempt)?;
-        let ignore = self.dir.join(".gitignore");
-        if !ignore.metadata().is_ok_and(|file| file.len() > 0) {
-            fs::write(ignore, "*\n").context(&attempt)?;
-        }
+        make_ignored(&self.dir).context(&attempt)?;
         let minute = ZonedDateTime::now().strftime("%Y%m%d-%H%M").to_string();
         let mut number = 1;
         loop {
@@ -104,4 +90,11 @@ impl<'a> Store<'a> {
             }
         }
     }
+}
+
+/// Makes the folder of all records, which ignores itself in git.
+pub(super) fn make_ignored(dir: &Path) -> std::io::Result<()> {
+    fs::create_dir_all(dir)?;
+    let ignore = dir.join(".gitignore");
+    if ignore.metadata().is_ok_and(|file| file.len() > 0) { Ok(()) } else { fs::write(ignore, "*\n") }
 }

@@ -23,8 +23,19 @@ pub fn load(env_file: Option<&Path>) -> Result<Vec<(String, String)>> {
     let text = decode(&bytes.ok_or_else(|| unusable("there is no such file".into()))?);
     // The parser's own message quotes the line, which may hold a secret.
     let entries = (1..).zip(dotenvy::from_read_iter(text.as_bytes()));
-    let read = entries.map(|(number, entry)| entry.map_err(|_| unusable(format!("entry {number} is not NAME=VALUE"))));
+    let read = entries.map(|(number, entry)| {
+        entry.map_err(|_| unusable(format!("entry {number} is not NAME=VALUE (a value with spaces needs quotes)")))
+    });
     let variables = read.collect::<Result<Vec<_>>>()?;
-    secrets::learn(variables.clone());
+    secrets::learn(
+        variables.iter().filter(|(name, value)| secrets::is_key_like(name) || !names_a_file(value, path)).cloned(),
+    );
     Ok(variables)
+}
+
+/// Such a value, as in `APP=storefront`, is no secret, and masking it would garble the paths in reports.
+fn names_a_file(value: &str, env_file: &Path) -> bool {
+    let project = env_file.parent().unwrap_or(env_file);
+    project.iter().any(|part| part == value)
+        || [project.join(value), project.join("src").join(value)].iter().any(|it| it.exists())
 }

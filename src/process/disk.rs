@@ -1,0 +1,33 @@
+//! Free space. Programs often fail on a full disk without saying so, and such a failure says nothing of a fix.
+
+use std::path::Path;
+
+use crate::model::text::MIB;
+use crate::model::{Context, Result};
+
+/// The bytes that this user may still write at `path`, which need not exist yet. `None` where the system cannot say.
+pub fn free_space(path: &Path) -> Option<u64> {
+    let disk = path.ancestors().find_map(|folder| rustix::fs::statvfs(folder).ok()).filter(|disk| disk.f_blocks > 0)?;
+    let out_of_files = disk.f_files > 0 && disk.f_ffree == 0;
+    // Root may also write in the reserved blocks.
+    let blocks = if rustix::process::geteuid().is_root() { disk.f_bfree } else { disk.f_bavail };
+    Some(if out_of_files { 0 } else { blocks.saturating_mul(disk.f_frsize) })
+}
+
+/// Fails unless there is room at `path` for `bytes` and a little more.
+pub fn require_space(path: &Path, bytes: u64) -> Result<()> {
+    match free_space(path) {
+        Some(free) if free < bytes.saturating_add(MIB as u64 / 4) => {
+            Err("No space left on device").context(format_args!("cannot write in {}", path.display()))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Fails unless files could be made under `path`, which need not exist yet. Nothing is written.
+pub fn require_writable(path: &Path) -> Result<()> {
+    let nearest = path.ancestors().find(|folder| folder.exists()).unwrap_or(path);
+    // With `.` at its end, a path to a file is refused too.
+    let allowed = rustix::fs::access(nearest.join("."), rustix::fs::Access::WRITE_OK);
+    allowed.context(format_args!("cannot write in {}", nearest.display()))
+}
