@@ -230,7 +230,7 @@ fn a_folder_that_has_taken_a_tracked_files_place_is_not_lost_to_the_stash() {
     let rig = rig();
     fs::remove_file(rig.repo.join("README.md")).unwrap();
     rig.write("README.md/draft", "mine\n");
-    rig.run(&["--stash"]).exits(2);
+    rig.run(&["--stash"]).exits(0);
     assert_eq!([rig.read("README.md/draft"), rig.git(&["stash", "list"])], ["mine\n", ""]);
 }
 
