@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use tempfile::TempDir;
 
 use super::{Call, Git};
-use crate::model::{CommitId, Context, Error, RepoPath, Result};
+use crate::model::{CommitId, Context, Error, RepoPath, Result, secrets};
 
 /// Plumbing ignores the user's diff settings, so these patches always apply.
 const PATCH: &str = "diff-tree -r -p --binary --full-index";
@@ -67,7 +67,7 @@ impl Git {
     }
 
     pub fn message_of(&self, commit: &CommitId) -> Result<String> {
-        self.call("rev-list -1 --no-commit-header --format=%B").arg(commit.as_str()).text()
+        self.call("rev-list -1 --no-commit-header --encoding=UTF-8 --format=%B").arg(commit.as_str()).text()
     }
 
     /// Every path in a commit.
@@ -133,7 +133,7 @@ impl Git {
         let mut mail = self.call(header).args([commit.as_str(), "--"]).bytes()?;
         mail.extend(b"---\n");
         mail.extend(self.call(PATCH).args(["--no-commit-id", commit.as_str()]).bytes()?);
-        Ok(mail)
+        Ok(if mail.contains(&b'\r') { quoted_printable(&mail) } else { mail })
     }
 
     /// A commit on `base` with `changes` made.
@@ -178,7 +178,7 @@ impl Git {
     }
 
     pub fn commit(&self, tree: &TreeId, parent: &CommitId, message: &str, author: Author) -> Result<CommitId> {
-        let mut call = self.call("commit-tree").args([&tree.0, "-p", parent.as_str()]).input(message.replace('\0', ""));
+        let mut call = self.call("-c i18n.commitEncoding=UTF-8 commit-tree").args([&tree.0, "-p", parent.as_str()]).input(message.replace('\0', ""));
         if author == Author::Pdebug || !self.has_identity()? {
             let names = ["GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME"].map(|name| (name, "pdebug"));
             let mails = ["GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"].map(|name| (name, "pdebug@localhost"));
@@ -187,6 +187,8 @@ impl Git {
         // `commit-tree` does not read this setting by itself.
         if author == Author::User && self.is_set("commit.gpgsign")? {
             call = Call { command: call.command.foreground(), ..call }.arg("-S");
+            let way = "mend the signing key, or set commit.gpgsign to false";
+            return call.commit().map_err(|error| Error { message: format!("{error}\nit must be signed: {way}"), ..error });
         }
         call.commit()
     }
@@ -212,6 +214,25 @@ impl Git {
         git.call("read-tree").arg(commit.as_str()).run()?;
         Ok((git, folder))
     }
+}
+
+/// `git am` drops a carriage return at the end of a line, unless it is encoded.
+fn quoted_printable(mail: &[u8]) -> Vec<u8> {
+    // Once encoded, a secret would no longer be recognised.
+    let masked = str::from_utf8(mail).map(secrets::mask);
+    let mut lines = masked.as_ref().map_or(mail, |text| text.as_bytes()).split_inclusive(|&byte| byte == b'\n');
+    let header = lines.by_ref().take_while(|line| *line != b"\n");
+    let header = header.filter(|line| !line.starts_with(b"MIME-Version:") && !line.starts_with(b"Content-"));
+    let mut encoded: Vec<u8> = header.flatten().copied().collect();
+    encoded.extend(b"MIME-Version: 1.0\nContent-Type: text/plain; charset=UTF-8\n");
+    encoded.extend(b"Content-Transfer-Encoding: quoted-printable\n\n");
+    for &byte in lines.flatten() {
+        match byte {
+            b'=' | b'\r' => encoded.extend(format!("={byte:02X}").bytes()),
+            _ => encoded.push(byte),
+        }
+    }
+    encoded
 }
 
 pub(super) fn scratch_index() -> Result<(PathBuf, TempDir)> {

@@ -10,6 +10,9 @@ use super::objects::scratch_index;
 use super::{Author, Git, Repo, TreeId};
 use crate::model::{CommitId, Context, Result};
 
+/// Settings with which git would overlook an edit.
+const WATCHFUL: &str = "-c core.ignoreStat=false -c core.trustCtime=true -c core.checkStat=default";
+
 impl Repo {
     /// Registers a detached worktree with no files yet, and returns its git folder.
     pub fn add_worktree(&self, path: &Path, commit: &CommitId) -> Result<PathBuf> {
@@ -66,7 +69,17 @@ impl Repo {
 impl Git {
     /// Makes the tracked files those of `commit`, discarding any edits.
     pub fn force_checkout(&self, commit: &CommitId) -> Result<()> {
-        self.call("-c checkout.workers=0 checkout -q --force --detach").arg(commit.as_str()).run()
+        self.call(&format!("{WATCHFUL} -c checkout.workers=0 checkout -q --force --detach")).arg(commit.as_str()).run()
+    }
+
+    /// In a sparse checkout of `commit`, writes the files that it has and `trunk` never had, wherever they lie.
+    pub fn widen(&self, trunk: &CommitId, commit: &CommitId) -> Result<()> {
+        let new = self.call("diff-tree -r -z --name-only --no-renames --diff-filter=d --merge-base");
+        let Some(paths) = new.args([trunk.as_str(), commit.as_str()]).answer()?.filter(|it| !it.is_empty()) else {
+            return Ok(());
+        };
+        let write = "--literal-pathspecs checkout -q --ignore-skip-worktree-bits --pathspec-from-file=- --pathspec-file-nul";
+        self.call(&format!("{WATCHFUL} {write}")).arg(commit.as_str()).input(paths).run()
     }
 
     /// Removes untracked and ignored files, except the paths in `keep`.
@@ -149,9 +162,12 @@ impl Git {
         }
         let git = self.with_index(&copy);
         // Exit code 1 says that something could not be added, such as a nested repository with no commit.
-        let add = git.call("add -A --sparse --ignore-errors --pathspec-from-file=- --pathspec-file-nul");
+        let add = git.call(&format!("{WATCHFUL} add -A --sparse --ignore-errors --pathspec-from-file=- --pathspec-file-nul"));
+        // Git does not look into a submodule, and refuses a path in one.
+        let submodules = if hidden.is_empty() { Vec::new() } else { git.submodules()? };
+        let hidden = hidden.iter().filter(|path| !submodules.iter().any(|(it, _)| Path::new(path).starts_with(it)));
         let added =
-            add.input(hidden.iter().map(|path| format!(":(exclude,literal){path}\0")).collect::<String>()).capture()?;
+            add.input(hidden.map(|path| format!(":(exclude,literal){path}\0")).collect::<String>()).capture()?;
         if added.code > 1 || added.stderr.contains("No space left") {
             return Err(added.stderr).context("git add failed");
         }

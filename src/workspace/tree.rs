@@ -18,7 +18,8 @@ const STATE: [&str; 7] =
     ["index.lock", "HEAD.lock", "MERGE_HEAD", "CHERRY_PICK_HEAD", "rebase-merge", "rebase-apply", "sequencer"];
 /// The files in a worktree's git folder that decide what a checkout does. The slot has copies from before an agent.
 const SETTINGS: [(&str, &str); 3] =
-    [("index", LENT_INDEX), ("config.worktree", ".config-worktree"), ("info/sparse-checkout", ".sparse-checkout")];
+    [("index", LENT_INDEX), ("config.worktree", ".config-worktree"), (SPARSE, ".sparse-checkout")];
+const SPARSE: &str = "info/sparse-checkout";
 /// Files in the slot, beside the worktree: the index, the commit and the stock from when it was lent to an agent.
 const LENT_INDEX: &str = ".index";
 const LENT_AT: &str = ".lent";
@@ -55,7 +56,7 @@ impl Tree {
         let path = workspace.folder(slot)?.join(way.unwrap_or(Path::new("project")));
         let admin = repo.add_worktree(&path, commit)?;
         let mut tree = Self::new(workspace, folder, path, admin)?;
-        tree.git.force_checkout(commit)?;
+        tree.check_out(commit)?;
         submodules::fill(&tree.git, &tree.site.root, &repo.root, &[], false)?;
         tree.warmth.bring(&[], None)?;
         tree.warmth.settle(&mut tree.site);
@@ -126,13 +127,22 @@ impl Tree {
         };
         let gone = changes.iter().filter(|it| it.new.is_none()).map(|it| self.site.root.join(it.path.as_str()));
         let keep: Vec<_> = self.kept.iter().chain(&self.warmth.brought).cloned().collect();
-        self.git.force_checkout(commit)?;
+        self.check_out(commit)?;
         self.git.clean(&keep)?;
         submodules::fill(&self.git, &self.site.root, &self.warmth.moved.checkout, &keep, lent_since.is_some())?;
         self.warmth.bring(&gone.collect::<Vec<_>>(), lent_since)?;
         remove_all(&lent).context(&attempt)?;
         self.at = Some(commit.clone());
         self.empty_tmp()
+    }
+
+    fn check_out(&self, commit: &CommitId) -> Result<()> {
+        self.git.force_checkout(commit)?;
+        if !self.admin.join(SPARSE).exists() {
+            return Ok(());
+        }
+        // A fix may put its test outside the user's sparse checkout.
+        Git::at(&self.warmth.moved.checkout).resolve("HEAD")?.map_or(Ok(()), |trunk| self.git.widen(&trunk, commit))
     }
 
     /// Undoes what an agent may have done around the worktree's files.
