@@ -152,9 +152,9 @@ impl Git {
     /// A commit on `base` with `patch` applied. The inner error is git's reason why it does not apply.
     pub fn commit_patch(&self, base: &CommitId, patch: &str, message: &str) -> Result<Result<CommitId, String>> {
         let (git, _folder) = self.indexed(base)?;
-        let patch = format!("{}\n", patch.strip_suffix('\n').unwrap_or(patch));
+        let patch = self.with_line_endings_of(base, patch)?;
         let mut refusal = String::new();
-        // YAML drops the carriage returns of a patch to a CRLF file, and models miscount a hunk's lines.
+        // Models miscount a hunk's lines, and a file may mix its line endings.
         for leniency in [&[][..], &["--recount"], &["--ignore-whitespace"]] {
             let done = git.call("apply --cached --whitespace=nowarn").args(leniency).input(patch.as_str()).capture()?;
             if done.code == 0 {
@@ -163,6 +163,27 @@ impl Git {
             refusal = done.stderr;
         }
         Ok(Err(refusal))
+    }
+
+    /// YAML drops the carriage returns of a patch to a CRLF file. This puts them back, and ends the last line.
+    fn with_line_endings_of(&self, base: &CommitId, patch: &str) -> Result<String> {
+        let (mut mended, mut crlf) = (String::new(), false);
+        let mut lines = patch.split_terminator('\n').peekable();
+        while let Some(line) = lines.next() {
+            let next = lines.peek().copied().unwrap_or_default();
+            if let (Some(old), true) = (line.strip_prefix("--- "), next.starts_with("+++ ")) {
+                let path = old.strip_prefix("a/").and_then(|path| path.split('\t').next()?.parse().ok());
+                let content = path.map(|path| self.read(base, &path)).transpose()?.flatten().unwrap_or_default();
+                let mut whole =
+                    content.split_inclusive(|&byte| byte == b'\n').filter(|it| it.ends_with(b"\n")).peekable();
+                crlf = whole.peek().is_some() && whole.all(|it| it.ends_with(b"\r\n"));
+                mended.extend([line, "\n", lines.next().unwrap_or_default(), "\n"]);
+                continue;
+            }
+            let lost = crlf && line.starts_with([' ', '+', '-']) && !line.ends_with('\r') && !next.starts_with('\\');
+            mended.extend([line, if lost { "\r\n" } else { "\n" }]);
+        }
+        Ok(mended)
     }
 
     /// The paths that a patch names, on both sides of a rename. `None` if it is no patch.
@@ -178,7 +199,10 @@ impl Git {
     }
 
     pub fn commit(&self, tree: &TreeId, parent: &CommitId, message: &str, author: Author) -> Result<CommitId> {
-        let mut call = self.call("-c i18n.commitEncoding=UTF-8 commit-tree").args([&tree.0, "-p", parent.as_str()]).input(message.replace('\0', ""));
+        let mut call = self
+            .call("-c i18n.commitEncoding=UTF-8 commit-tree")
+            .args([&tree.0, "-p", parent.as_str()])
+            .input(message.replace('\0', ""));
         if author == Author::Pdebug || !self.has_identity()? {
             let names = ["GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME"].map(|name| (name, "pdebug"));
             let mails = ["GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"].map(|name| (name, "pdebug@localhost"));
@@ -188,7 +212,9 @@ impl Git {
         if author == Author::User && self.is_set("commit.gpgsign")? {
             call = Call { command: call.command.foreground(), ..call }.arg("-S");
             let way = "mend the signing key, or set commit.gpgsign to false";
-            return call.commit().map_err(|error| Error { message: format!("{error}\nit must be signed: {way}"), ..error });
+            return call
+                .commit()
+                .map_err(|error| Error { message: format!("{error}\nit must be signed: {way}"), ..error });
         }
         call.commit()
     }

@@ -78,7 +78,8 @@ impl Git {
         let Some(paths) = new.args([trunk.as_str(), commit.as_str()]).answer()?.filter(|it| !it.is_empty()) else {
             return Ok(());
         };
-        let write = "--literal-pathspecs checkout -q --ignore-skip-worktree-bits --pathspec-from-file=- --pathspec-file-nul";
+        let write =
+            "--literal-pathspecs checkout -q --ignore-skip-worktree-bits --pathspec-from-file=- --pathspec-file-nul";
         self.call(&format!("{WATCHFUL} {write}")).arg(commit.as_str()).input(paths).run()
     }
 
@@ -162,7 +163,8 @@ impl Git {
         }
         let git = self.with_index(&copy);
         // Exit code 1 says that something could not be added, such as a nested repository with no commit.
-        let add = git.call(&format!("{WATCHFUL} add -A --sparse --ignore-errors --pathspec-from-file=- --pathspec-file-nul"));
+        let add =
+            git.call(&format!("{WATCHFUL} add -A --sparse --ignore-errors --pathspec-from-file=- --pathspec-file-nul"));
         // Git does not look into a submodule, and refuses a path in one.
         let submodules = if hidden.is_empty() { Vec::new() } else { git.submodules()? };
         let hidden = hidden.iter().filter(|path| !submodules.iter().any(|(it, _)| Path::new(path).starts_with(it)));

@@ -5,7 +5,7 @@ use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::paths::{among, name_of, read_text, tidy};
+use super::paths::{among, entries, name_of, read_text, tidy};
 
 /// Each key of `[build]` that names a folder, with the variables that override it, strongest first.
 const SETTINGS: [(&str, &[&str]); 2] =
@@ -51,16 +51,20 @@ fn configured(root: &Path, key: &str, variables: &[&str]) -> Option<PathBuf> {
     Some(tidy(&base.join(value.replace("{cargo-cache-home}", &home.unwrap_or_default().to_string_lossy()))))
 }
 
-/// Whether to copy `path`, in a build folder, to a worktree that was made at `born`.
+/// Whether to copy `path`, in the build folder `target`, to a worktree that was made at `born`.
 ///
 /// Cargo trusts whatever is newer than its sources, so only what is older than every file of the worktree comes. That
 /// also leaves out a build that the user has under way. Programs and incremental state are most of the bytes, and
 /// belong to the project's own crates, which are built again in any case.
-pub(super) fn is_worth_copying(path: &Path, found: &Metadata, born: SystemTime) -> bool {
+pub(super) fn is_worth_copying(target: &Path, path: &Path, found: &Metadata, born: SystemTime) -> bool {
     let depth = path.components().count();
+    // Only the profiles, which may lie under a platform's name. The folder may be one that cargo shares, such as /tmp.
+    let is_profile = |folder: &PathBuf| [".cargo-lock", ".fingerprint"].iter().any(|it| folder.join(it).exists());
+    if depth == 1 && !is_profile(&target.join(path)) && !entries(&target.join(path)).iter().any(is_profile) {
+        return among(".rustc_info.json CACHEDIR.TAG", name_of(path));
+    }
     if found.is_dir() {
-        let by_product = depth == 1 && among("doc package tmp nextest criterion", name_of(path));
-        return !by_product && !(depth <= 3 && among("incremental examples", name_of(path)));
+        return depth > 3 || !among("incremental examples", name_of(path));
     }
     let is_program = path.extension().is_none() && !name_of(path).starts_with('.');
     let for_a_dependency = path.iter().any(|part| part == "build" || part == ".fingerprint");

@@ -12,7 +12,7 @@ use crate::model::text;
 use crate::process::Cmd;
 
 /// Prints the interpreter, its version, its folders of scripts, and then its folders of packages.
-const QUESTION: &str = "import site, sys, sysconfig
+const QUESTION: &str = "import sys; sys.path = [path for path in sys.path if path]; import site, sysconfig
 print(sys.executable, '%d.%d' % sys.version_info[:2], sysconfig.get_path('scripts'), site.getuserbase() + '/bin',
       *[site.getusersitepackages()][:bool(site.ENABLE_USER_SITE)], *site.getsitepackages(), sep='\\n')";
 
@@ -69,8 +69,9 @@ impl Environment {
         }
         let folders = [Path::new(own_scripts), Path::new(scripts), interpreter.parent()?];
         let is_its_script = |path: &PathBuf| {
-            let launcher = launcher(&first_lines(path)).map(|(python, ..)| resolved(Path::new(&python)));
-            launcher == Some(resolved(interpreter))
+            let start = first_lines(path);
+            start.starts_with("#!")
+                && launcher(&start).is_some_and(|(it, ..)| resolved(Path::new(&it)) == resolved(interpreter))
         };
         system.programs = folders.into_iter().flat_map(entries).filter(is_its_script).collect();
         Some(system)
@@ -116,7 +117,8 @@ impl Environment {
         if let Some(target) = path.is_symlink().then(|| self.project_path(&resolved(path), moved)).flatten() {
             return Some((Redirect::Link(target), true));
         }
-        let ending = path.extension().filter(|ending| *ending == "pth" || *ending == "py")?;
+        // Every build backend starts the name of its import hook with an underscore.
+        let ending = path.extension().filter(|it| *it == "pth" || (*it == "py" && name_of(path).starts_with('_')))?;
         let mut leads_here = false;
         let mut place = |named: &Path| {
             let there = self.project_path(named, moved);

@@ -115,7 +115,7 @@ impl Warmth {
 
     fn bring_one(&self, item: &Item, place: &Path, suspect_since: Option<SystemTime>) -> io::Result<()> {
         let wanted = |path: &Path, found: &Metadata| match item.kind {
-            Kind::Target(_) => cargo::is_worth_copying(path, found, self.born),
+            Kind::Target(_) => cargo::is_worth_copying(&item.source, path, found, self.born),
             // These caches hold what was compiled from the project's own sources.
             _ if name_of(&item.source) == "node_modules" => !among(".cache .vite", &path.to_string_lossy()),
             _ => name_of(path) != "__pycache__" && !item.source.join(path).ends_with(".claude/debug-sessions"),
