@@ -1,0 +1,208 @@
+//! Reading `go test -v`, plain or wrapped in `-json`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::hooks::read_text;
+use super::layout;
+use super::tally::{Budget, Tally};
+use crate::model::testing::TestResult;
+
+#[derive(Default)]
+pub struct Go {
+    /// By import path under `-json`. Plain output names a package only at its end, and has one open at a time.
+    open: BTreeMap<String, Package>,
+    closed: Vec<(String, Package)>,
+    load_errors: Vec<String>,
+    /// The compiler's last complaints.
+    complaints: String,
+    seen: bool,
+    /// Whether some package ran tests without naming them, as it does when a script overrides `GOFLAGS`.
+    silent: bool,
+    torn: bool,
+    budget: Budget,
+}
+
+#[derive(Default)]
+struct Package {
+    /// The verdict, once there is one, and what the test printed.
+    tests: BTreeMap<String, (Option<Verdict>, String)>,
+    speaking: Option<String>,
+    /// Whether the closing `PASS` or `FAIL` came, which a panic prevents.
+    ended: bool,
+    /// What was printed from a panic on, before any test began.
+    panic: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Verdict {
+    Pass,
+    Skip,
+    Fail,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Event {
+    #[serde(default)]
+    package: String,
+    output: String,
+}
+
+impl Go {
+    pub fn is_open(&self) -> bool {
+        self.open.values().any(|package| !package.tests.is_empty())
+    }
+
+    pub fn line(&mut self, line: &str) {
+        if !line.starts_with("{\"Time\":") && !line.starts_with("{\"ImportPath\":") {
+            self.text("", line);
+        } else if let Ok(event) = serde_json::from_str::<Event>(line) {
+            self.text(&event.package, event.output.trim_end());
+        }
+    }
+
+    fn text(&mut self, stream: &str, line: &str) {
+        let closing = ["ok  \t", "FAIL\t", "?   \t"].into_iter().find_map(|start| line.strip_prefix(start));
+        if let Some(rest) = closing {
+            return self.close(stream, rest, line.starts_with('F'));
+        }
+        let begins = line.contains("=== RUN   ") || line.starts_with("panic: ");
+        if begins && !self.open.contains_key(stream) && self.budget.take(stream.len()) {
+            self.open.insert(stream.into(), Package::default());
+        }
+        match self.open.get_mut(stream) {
+            Some(package) => package.line(line, &mut self.budget),
+            None if line.starts_with("--- FAIL: ") => self.silent = true,
+            None if line.contains(".go:") => self.budget.append(&mut self.complaints, line),
+            None => {}
+        }
+    }
+
+    fn close(&mut self, stream: &str, rest: &str, failed: bool) {
+        let path = rest.split(['\t', ' ']).next().unwrap_or_default();
+        let package = self.open.remove(stream).unwrap_or_default();
+        let unbuilt = rest.ends_with("[build failed]") || rest.ends_with("[setup failed]");
+        if !package.tests.is_empty() {
+            self.torn |= !package.ended;
+            self.closed.push((path.into(), package));
+        } else if unbuilt || !package.panic.is_empty() {
+            let why = if unbuilt { std::mem::take(&mut self.complaints) } else { package.panic };
+            if self.budget.take(why.len() + path.len()) {
+                self.load_errors.push(format!("{path}\n{why}"));
+            }
+        } else if failed || !rest.contains("[no test") {
+            self.silent = true;
+            return;
+        }
+        self.seen = true;
+    }
+
+    pub fn finish(mut self, tally: &mut Tally) {
+        let torn = self.torn || self.is_open() || self.budget.is_spent();
+        self.closed.extend(self.open.into_iter().filter(|(_, package)| !package.tests.is_empty()));
+        self.load_errors.iter().for_each(|error| tally.load_error(error));
+        if self.closed.is_empty() && (self.silent || !self.seen) {
+            return;
+        }
+        tally.recognise("go test");
+        if torn {
+            tally.mark_incomplete();
+        }
+        let modules = modules(&tally.root);
+        for (path, package) in self.closed {
+            let files = test_files(&tally.root, &modules, &path);
+            for (name, (verdict, printed)) in package.tests {
+                let result = match verdict {
+                    Some(Verdict::Pass) => TestResult::Passed,
+                    Some(Verdict::Skip) => TestResult::Skipped,
+                    Some(Verdict::Fail) => TestResult::Failed(printed),
+                    None if name.starts_with("Benchmark") => continue,
+                    None => {
+                        tally.mark_incomplete();
+                        continue;
+                    }
+                };
+                match files.get(name.split('/').next().unwrap_or_default()) {
+                    Some(Some(file)) => tally.record(file, &name, result),
+                    _ => tally.record("", &format!("{path} {name}"), result),
+                }
+            }
+        }
+    }
+}
+
+impl Package {
+    fn line(&mut self, line: &str, budget: &mut Budget) {
+        // A test's own output may lack a line break before the marker. What it logs is indented, and is no marker.
+        let marker = |word: &str| line.split_once(word).filter(|_| !line.starts_with(' ')).map(|(_, name)| name.trim());
+        if let Some(name) = marker("=== RUN ") {
+            if !self.tests.contains_key(name) && budget.take(name.len()) {
+                self.tests.insert(name.into(), Default::default());
+            }
+            (self.speaking, self.ended) = (Some(name.into()), false);
+        } else if let Some(name) = marker("=== CONT ").or_else(|| marker("=== NAME ")) {
+            self.speaking = Some(name.into());
+        } else if let Some((name, verdict)) = verdict(line) {
+            if let Some((known, _)) = self.tests.get_mut(name) {
+                *known = (*known).max(Some(verdict));
+            }
+        } else if line == "PASS" || line == "FAIL" {
+            self.ended = true;
+        } else if let Some((_, printed)) = self.speaking.as_ref().and_then(|name| self.tests.get_mut(name)) {
+            budget.append(printed, line);
+        } else {
+            // By the word `error`, a message is told from what surrounds it.
+            budget.append(&mut self.panic, &line.replacen("panic: ", "error: ", 1));
+        }
+    }
+}
+
+/// From `--- PASS: TestA/row (0.00s)`.
+fn verdict(line: &str) -> Option<(&str, Verdict)> {
+    let (word, rest) = line.rsplit_once("--- ")?.1.split_once(": ")?;
+    let verdict = match word {
+        "PASS" => Verdict::Pass,
+        "SKIP" => Verdict::Skip,
+        "FAIL" => Verdict::Fail,
+        _ => return None,
+    };
+    Some((rest.strip_suffix("s)")?.rsplit_once(" (")?.0, verdict))
+}
+
+/// Each module's import path and folder.
+fn modules(root: &Path) -> Vec<(String, PathBuf)> {
+    let module = |file: PathBuf| {
+        let text = read_text(&file);
+        let path = text.lines().find_map(|line| line.strip_prefix("module"))?.split_whitespace().next()?;
+        Some((path.trim_matches('"').to_owned(), file.parent()?.to_owned()))
+    };
+    layout::find(root, &["vendor", "testdata"], |path| path.ends_with("go.mod"))
+        .into_iter()
+        .filter_map(module)
+        .collect()
+}
+
+/// The file of each test function, or `None` where several have it. A package that is not known, having been cut
+/// off or given as files, is looked for everywhere.
+fn test_files(root: &Path, modules: &[(String, PathBuf)], package: &str) -> BTreeMap<String, Option<PathBuf>> {
+    let is_test = |path: &Path| path.to_string_lossy().ends_with("_test.go");
+    let within =
+        modules.iter().filter_map(|(path, folder)| Some((folder, Path::new(package).strip_prefix(path).ok()?)));
+    let files: Vec<PathBuf> = match within.min_by_key(|(_, rest)| rest.as_os_str().len()) {
+        Some((folder, rest)) => {
+            let entries = folder.join(rest).read_dir().into_iter().flatten().flatten();
+            entries.map(|entry| entry.path()).filter(|path| is_test(path)).collect()
+        }
+        None => layout::find(root, &["vendor", "testdata"], is_test),
+    };
+    let mut found = BTreeMap::new();
+    for file in files {
+        for (name, _) in read_text(&file).lines().filter_map(|line| line.strip_prefix("func ")?.split_once('(')) {
+            found.entry(name.to_owned()).and_modify(|known| *known = None).or_insert(Some(file.clone()));
+        }
+    }
+    found
+}

@@ -1,0 +1,55 @@
+// Listens to Jest, as a reporter that is added to the project's own once its settings are read.
+
+const { Run, describe } = require("./events.cjs");
+
+/** @type {import("./events.cjs").Run | undefined} */
+let run;
+
+class Reporter {
+  /** @param {any} config The `jest-config` module. */
+  static attach(config) {
+    const { readConfigs } = config;
+    config.readConfigs = async (/** @type {unknown[]} */ ...args) => {
+      const read = await readConfigs(...args);
+      const { reporters, listTests } = read.globalConfig;
+      if (listTests || !process.env.PDEBUG_HOOKS) return read;
+      const all = [...(reporters ?? [["default", {}]]), [__filename, {}]];
+      // Stopping early would hide how the other tests fare.
+      return { ...read, globalConfig: Object.freeze({ ...read.globalConfig, reporters: all, bail: 0 }) };
+    };
+  }
+
+  onRunStart() {
+    run = Run.begin("jest");
+  }
+
+  /**
+   * @param {{path: string}} file
+   * @param {any} result
+   */
+  onTestResult({ path }, result) {
+    const error = result.testExecError;
+    if (error && result.testResults.length === 0) {
+      const detail = error.message || error.stack ? describe(error) : result.failureMessage;
+      return run?.loadError(`${path}\n${detail}`);
+    }
+    for (const test of result.testResults) {
+      const titles = [...test.ancestorTitles, test.title];
+      if (test.status === "failed" || (error && test.status === "passed")) {
+        run?.test(path, titles, "failed", test.failureMessages.join("\n") || describe(error));
+      } else {
+        run?.test(path, titles, test.status === "passed" && !test.failing ? "passed" : "skipped");
+      }
+    }
+  }
+
+  /**
+   * @param {unknown} _contexts
+   * @param {{wasInterrupted: boolean, runExecError?: unknown}} results
+   */
+  onRunComplete(_contexts, results) {
+    run?.end(!results.wasInterrupted && !results.runExecError);
+  }
+}
+
+module.exports = Reporter;

@@ -1,0 +1,64 @@
+// Listens to Mocha's runner, beside whichever reporter the project chose.
+
+const { Run, describe } = require("./events.cjs");
+
+/** @param {any} Mocha */
+function attach(Mocha) {
+  const { run, loadFilesAsync } = Mocha.prototype;
+  Mocha.prototype.loadFilesAsync = async function (/** @type {unknown[]} */ ...args) {
+    try {
+      return await loadFilesAsync.apply(this, args);
+    } catch (error) {
+      const failed = Run.begin("mocha");
+      failed?.loadError(describe(error));
+      failed?.end(true);
+      throw error;
+    }
+  };
+  Mocha.prototype.run = function (/** @type {unknown[]} */ ...args) {
+    const started = Run.begin("mocha");
+    const runner = run.apply(this, args);
+    if (started) listen(started, runner);
+    return runner;
+  };
+}
+
+/**
+ * @param {import("./events.cjs").Run} run
+ * @param {any} runner
+ */
+function listen(run, runner) {
+  /** @type {(test: any, outcome: "passed" | "failed" | "skipped", detail?: string) => void} */
+  const record = (test, outcome, detail) => run.test(test.file ?? "", test.titlePath(), outcome, detail);
+  goOnAfterFailure(runner.suite);
+  runner.on("pass", (/** @type {any} */ test) => record(test, "passed"));
+  runner.on("pending", (/** @type {any} */ test) => record(test, "skipped"));
+  runner.on("fail", (/** @type {any} */ failed, /** @type {unknown} */ error) => {
+    for (const test of victims(failed)) record(test, "failed", describe(error));
+  });
+  runner.once("end", () => run.end(!runner._abort));
+}
+
+/**
+ * Stopping early would hide how the other tests fare.
+ * @param {any} suite
+ */
+function goOnAfterFailure(suite) {
+  suite.bail(false);
+  suite.suites.forEach(goOnAfterFailure);
+}
+
+/**
+ * A hook that fails takes with it the tests that now cannot run.
+ * @param {any} failed
+ */
+function victims(failed) {
+  /** @type {any[]} */
+  const tests = [];
+  if (failed.type === "hook") {
+    failed.parent?.eachTest?.((/** @type {any} */ test) => !test.state && !test.isPending() && tests.push(test));
+  }
+  return tests.length > 0 ? tests : [failed];
+}
+
+module.exports = { attach };

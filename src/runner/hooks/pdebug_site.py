@@ -1,0 +1,68 @@
+"""Attaches pdebug's listeners once a runner is imported."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+# Importing `typing` would slow the start of every interpreter.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+
+HERE = os.path.dirname(os.path.abspath(__file__))
+LISTENERS = {"unittest": "pdebug_unittest", "_pytest.config": "pdebug_pytest"}
+
+
+class Watcher:
+    """An import hook that lets the usual finders and loaders do the work."""
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        if name not in LISTENERS:
+            return None
+        # Taken out meanwhile, since this hook is among the finders.
+        listener = LISTENERS.pop(name)
+        finders = (finder for finder in sys.meta_path if hasattr(finder, "find_spec"))
+        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
+        LISTENERS[name] = listener
+        if spec is None or spec.loader is None or not hasattr(spec.loader, "exec_module"):
+            return spec
+        execute = spec.loader.exec_module
+
+        def execute_and_listen(module: ModuleType) -> None:
+            execute(module)
+            if module.__name__ == name:
+                load("pdebug_events")
+                load(listener).attach(module)
+
+        spec.loader.exec_module = execute_and_listen  # type: ignore[method-assign]
+        return spec
+
+
+def load(name: str) -> ModuleType:
+    """Imports a module from this folder, as `sitecustomize` did this one."""
+    if name not in sys.modules:
+        module = sys.modules[name] = type(sys)(name)
+        with open(os.path.join(HERE, name + ".py"), "rb") as source:
+            exec(compile(source.read(), "<pdebug>", "exec"), vars(module))
+    return sys.modules[name]
+
+
+def make_way() -> None:
+    """Leaves `sys.path` as it would have been, and runs the `sitecustomize` that pdebug's hides."""
+    sys.path[:] = [entry for entry in sys.path if entry != HERE]
+    this = sys.modules.pop("sitecustomize")
+    try:
+        __import__("sitecustomize")
+    except ImportError as error:
+        if error.name != "sitecustomize":
+            raise
+    finally:
+        sys.modules.setdefault("sitecustomize", this)
+
+
+if "PDEBUG_HOOKS" in os.environ:
+    sys.meta_path.insert(0, Watcher())
+make_way()

@@ -1,0 +1,127 @@
+//! Reading the Test Anything Protocol, with its subtests and YAML blocks.
+
+use std::collections::BTreeMap;
+
+use super::tally::{Budget, Tally};
+use crate::model::testing::TestResult;
+
+const DEEPEST: usize = 64;
+
+#[derive(Default)]
+pub struct Tap {
+    /// Whether there was a version, a plan or a test numbered 1: a bare `ok` may be any script's.
+    seen: bool,
+    tests: Vec<(String, TestResult)>,
+    /// For each indentation, where its subtests begin in `tests`. They come before the test that names them.
+    groups: BTreeMap<usize, usize>,
+    /// The plan of the open stream, and how many of its tests were read.
+    plan: Option<usize>,
+    count: usize,
+    open: bool,
+    /// The indentation of the YAML block that is being read.
+    block: Option<usize>,
+    follows_test: bool,
+    torn: bool,
+    budget: Budget,
+}
+
+impl Tap {
+    pub fn line(&mut self, line: &str) {
+        let text = line.trim_start_matches(' ');
+        let indent = line.len() - text.len();
+        let follows_test = std::mem::take(&mut self.follows_test);
+        if let Some(start) = self.block.filter(|start| indent >= *start || text.is_empty()) {
+            self.block = Some(start).filter(|_| text != "..." || indent > start);
+            return self.explain(text);
+        }
+        self.block = (text == "---" && indent > 0 && follows_test).then_some(indent);
+        if let Some((passed, rest)) = test_point(text).filter(|_| indent % 4 == 0 && indent < 4 * DEEPEST) {
+            self.test(indent, passed, rest);
+        } else if let Some(comment) = text.strip_prefix('#') {
+            self.explain(comment.trim_start());
+        } else if line.starts_with("TAP version ") {
+            self.torn |= self.open;
+            (self.seen, self.open, self.plan, self.count) = (true, true, None, 0);
+        } else if text.starts_with("Bail out!") {
+            self.torn = true;
+        } else if let Some(Ok(plan)) = line.strip_prefix("1..").and_then(|it| it.split(' ').next()).map(str::parse) {
+            self.torn |= self.plan.is_some();
+            (self.seen, self.open, self.plan) = (true, true, Some(plan));
+            self.close_if_done();
+        }
+    }
+
+    fn test(&mut self, indent: usize, passed: bool, rest: &str) {
+        let (number, rest) = rest.split_at(rest.bytes().take_while(u8::is_ascii_digit).count());
+        let (name, directive) = split_directive(rest);
+        let name = name.trim().trim_start_matches("- ");
+        let name = if name.is_empty() || name == "-" { format!("test {number}") } else { name.replace("\\#", "#") };
+        let excused = ["skip", "todo"].iter().any(|word| directive.to_ascii_lowercase().starts_with(word));
+        let first_inner = self.groups.split_off(&(indent + 1)).into_values().min().unwrap_or(self.tests.len());
+        self.groups.entry(indent).or_insert(first_inner);
+        let mut explained = false;
+        for (inner, result) in self.tests.iter_mut().skip(first_inner) {
+            if self.budget.take(name.len()) {
+                inner.insert_str(0, &format!("{name} > "));
+            }
+            if excused {
+                *result = TestResult::Skipped;
+            }
+            explained |= matches!(result, TestResult::Failed(_));
+        }
+        let result = match (excused, passed) {
+            (true, _) => TestResult::Skipped,
+            (false, true) => TestResult::Passed,
+            (false, false) => TestResult::Failed(String::new()),
+        };
+        // A group counts as a test only where it failed for a reason of its own.
+        if (first_inner == self.tests.len() || !passed && !explained) && self.budget.take(name.len()) {
+            self.tests.push((name, result));
+        }
+        self.follows_test = true;
+        if indent == 0 {
+            (self.seen, self.open, self.count) = (self.seen || number == "1", true, self.count + 1);
+            self.close_if_done();
+        }
+    }
+
+    fn explain(&mut self, line: &str) {
+        if let Some((_, TestResult::Failed(why))) = self.tests.last_mut() {
+            self.budget.append(why, line);
+        }
+    }
+
+    fn close_if_done(&mut self) {
+        if self.plan == Some(self.count) {
+            (self.open, self.plan, self.count) = (false, None, 0);
+        }
+    }
+
+    pub fn finish(self, tally: &mut Tally) {
+        if self.seen {
+            tally.recognise("TAP");
+            if self.torn || self.open || self.budget.is_spent() {
+                tally.mark_incomplete();
+            }
+            self.tests.into_iter().for_each(|(name, result)| tally.record("", &name, result));
+        }
+    }
+}
+
+/// Whether it says `ok`, and what follows.
+fn test_point(text: &str) -> Option<(bool, &str)> {
+    let (passed, rest) = text.strip_prefix("not ").map_or((true, text), |rest| (false, rest));
+    let rest = rest.strip_prefix("ok")?;
+    (rest.is_empty() || rest.starts_with(' ') && !rest.starts_with("  \t")).then(|| (passed, rest.trim_start()))
+}
+
+/// The name, and a `SKIP`, a `TODO` or a time after a `#`.
+fn split_directive(text: &str) -> (&str, &str) {
+    let is_directive = |after: &str| {
+        let word = after.trim_start().get(..4).unwrap_or_default();
+        ["skip", "todo", "time"].iter().any(|known| word.eq_ignore_ascii_case(known))
+    };
+    let mut cuts = text.match_indices('#').map(|(at, _)| (&text[..at], &text[at + 1..]));
+    let cut = cuts.find(|(name, after)| !name.ends_with('\\') && is_directive(after));
+    cut.map_or((text, ""), |(name, after)| (name, after.trim_start()))
+}
