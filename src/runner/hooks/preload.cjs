@@ -27,7 +27,15 @@ function askVitest() {
   process.argv.splice(dashes < 0 ? process.argv.length : dashes, 0, ...flags);
 }
 
+/** A package's script may set NODE_OPTIONS anew, and needs the shims, which took themselves off PATH. */
+function restoreShims() {
+  const shims = `${process.env.PDEBUG_HOOKS}/bin`;
+  const { PATH } = process.env;
+  if (PATH && !PATH.includes(shims)) process.env.PATH = `${shims}:${PATH}`;
+}
+
 if (process.env.PDEBUG_HOOKS && require("node:worker_threads").isMainThread) {
+  restoreShims();
   watchModules();
   askVitest();
   require("./node-test.cjs").attach();

@@ -6,13 +6,17 @@ here=${0%/*}
 program=${0##*/}
 hooks=${here%/*}
 
-# The rest of PATH only, or a wrapper ahead of this script that calls on to it would be called again.
-rest=:$PATH:
-rest=${rest#*":$here:"}
+# Only the rest of PATH is searched, or a wrapper ahead of this script that calls on to it would be called again.
+path=:$PATH:
+rest=${path#*":$here:"}
 real=$(PATH=${rest%:} command -v "$program") || {
     echo "$program: not found" >&2
     exit 127
 }
+# A version manager that falls back on PATH would loop too, and build scripts that watch PATH would run anew.
+while [ "$path" != "${path#*":$here:"}" ]; do path=${path%%":$here:"*}:${path#*":$here:"}; done
+path=${path#:}
+PATH=${path%:}
 
 if [ -z "${PDEBUG_HOOKS-}" ]; then exec "$real" "$@"; fi
 
@@ -33,11 +37,8 @@ py*)
     ;;
 esac
 
-# Runners that Go's or Cargo's tests start are not listened to. Build scripts that watch PATH would run anew.
+# Runners that Go's or Cargo's tests start are not listened to.
 unset PDEBUG_HOOKS
-first=:$PATH:
-first=${first%%":$here:"*}:${rest%:}
-PATH=${first#:}
 if [ "$program" = go ]; then exec "$real" "$@"; fi
 
 action=
