@@ -129,3 +129,6 @@ fn readable(line: &[u8]) -> Cow<'_, str> {
     let text = String::from_utf8_lossy(shown.get(..LONGEST).unwrap_or(shown));
     if memchr::memchr(0x1b, shown).is_some() { text::plain(&text).into() } else { text }
 }
+
+#[cfg(test)]
+mod tests;

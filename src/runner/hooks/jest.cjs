@@ -2,7 +2,7 @@
 
 const { Run, describe } = require("./events.cjs");
 
-/** @type {import("./events.cjs").Run | undefined} */
+/** @type {InstanceType<typeof Run> | undefined} */
 let run;
 
 class Reporter {

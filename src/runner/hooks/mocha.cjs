@@ -24,7 +24,7 @@ function attach(Mocha) {
 }
 
 /**
- * @param {import("./events.cjs").Run} run
+ * @param {InstanceType<typeof Run>} run
  * @param {any} runner
  */
 function listen(run, runner) {

@@ -9,7 +9,7 @@ const RUNNER = "node --test";
 const LOAD_FAILURE = /MODULE_NOT_FOUND|ERR_REQUIRE_ESM|ERR_UNKNOWN_FILE_EXTENSION|^SyntaxError.*\n +at .*\(node:/m;
 
 class Listener {
-  /** @type {import("./events.cjs").Run | undefined} */
+  /** @type {InstanceType<typeof Run> | undefined} */
   run;
   /**
    * The names of the test that is being reported, and of those around it.

@@ -46,7 +46,7 @@ def load(name: str) -> ModuleType:
     if name not in sys.modules:
         module = sys.modules[name] = type(sys)(name)
         with open(os.path.join(HERE, name + ".py"), "rb") as source:
-            exec(compile(source.read(), "<pdebug>", "exec"), vars(module))
+            exec(compile(source.read(), "<pdebug>", "exec"), vars(module))  # noqa: S102
     return sys.modules[name]
 
 

@@ -6,7 +6,7 @@ import { createRequire } from "node:module";
 const { Run, describe } = createRequire(import.meta.url)("./events.cjs");
 
 export default class Reporter {
-  /** @type {import("./events.cjs").Run | undefined} */
+  /** @type {InstanceType<typeof Run> | undefined} */
   run;
   /** @type {Set<string>} */
   seen = new Set();
