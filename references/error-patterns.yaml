@@ -665,6 +665,7 @@ patterns:
       - "assertion failed"
       - "assertion `left == right` failed"
       - "ComparisonFailure"
+      - "Assertion `"
     causes:
       - The code under test changed its result
       - The test depends on order, time or shared state

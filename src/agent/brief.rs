@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use crate::model::event::{Role, Task};
+use crate::model::evidence::Evidence;
 use crate::model::investigation::Investigation;
 use crate::model::text::{self, fenced};
 use crate::model::{State, Verdict, secrets, word};
@@ -64,8 +65,37 @@ fn describe(out: &mut String, task: &Task, facts: &Facts) -> std::fmt::Result {
     }
     writeln!(out, "\n## The bug report\n\n{}", fenced(&text::head_and_tail(facts.bug, LONGEST_BUG), "text"))?;
     state.user_notes.iter().try_for_each(|note| writeln!(out, "\nThe user adds:\n\n{}", fenced(note, "text")))?;
+    state.evidence.iter().try_for_each(|evidence| head_start(out, evidence, state))?;
     commands(out, facts)?;
     if task.role == Role::Arbitrate { rivals(out, facts) } else { earlier_rounds(out, task, state) }
+}
+
+fn head_start(out: &mut String, evidence: &Evidence, state: &State) -> std::fmt::Result {
+    let triage = &evidence.triage;
+    writeln!(out, "\n## What pdebug found by itself\n\nThese are leads to check, not findings.\n")?;
+    triage.language.iter().try_for_each(|language| writeln!(out, "- Language: {language}"))?;
+    triage.error().iter().try_for_each(|error| writeln!(out, "- The root cause's error: {error}"))?;
+    triage.origin.iter().try_for_each(|origin| writeln!(out, "- Origin, where it shows in the project: `{origin}`"))?;
+    if triage.suspects.len() > 1 {
+        writeln!(out, "- Other lines that the report names: `{}`", text::join(triage.suspects.iter().skip(1), "`, `"))?;
+    }
+    evidence.changes.iter().try_for_each(|change| writeln!(out, "- {change}"))?;
+    if !evidence.recent.is_empty() {
+        let files = text::join(evidence.recent.iter().map(|recent| &recent.file), "`, `");
+        writeln!(out, "- The latest commits changed: `{files}`")?;
+    }
+    evidence.earlier.iter().try_for_each(|earlier| writeln!(out, "- {earlier}"))?;
+    let branch = state.start.branch.as_ref().map_or("detached HEAD".into(), |branch| format!("branch {branch}"));
+    writeln!(out, "- Environment: {}", text::join(evidence.environment.iter().chain([&branch]), "; "))?;
+    for pattern in &triage.patterns {
+        writeln!(out, "\nKnown pattern `{}` (confidence {}): {}\n", pattern.id, pattern.confidence, pattern.title)?;
+        pattern.causes.iter().try_for_each(|cause| writeln!(out, "- Usual cause: {cause}"))?;
+        pattern.next_steps.iter().try_for_each(|step| writeln!(out, "- Next step: {step}"))?;
+    }
+    evidence.culprit.iter().try_for_each(|culprit| {
+        let diff = fenced(&culprit.diff, "diff");
+        writeln!(out, "\nBisecting shows that the bug came with {}: {}\n\n{diff}", culprit.commit, culprit.subject)
+    })
 }
 
 fn commands(out: &mut String, facts: &Facts) -> std::fmt::Result {
@@ -93,10 +123,14 @@ fn commands(out: &mut String, facts: &Facts) -> std::fmt::Result {
 fn earlier_rounds(out: &mut String, task: &Task, state: &State) -> std::fmt::Result {
     let round = task.id.and_then(|id| state.get(id)).map_or(state.round + 1, |it| it.round);
     if round > 1 {
-        writeln!(out, "\n## What earlier rounds learned")?;
+        writeln!(out, "\n## What earlier rounds learned\n\nA refuted hypothesis is not investigated again.")?;
+        for (theory, why) in state.set_aside.iter().filter_map(|it| Some((&it.mechanism, it.ruled_out.as_ref()?))) {
+            writeln!(out, "\nRuled out by reading: {} ({})", text::one_line(theory, 300), text::one_line(why, 300))?;
+        }
     }
     for it in state.investigations.iter().filter(|it| it.round < round) {
-        let status = it.status().map_or("not investigated".into(), word);
+        let status =
+            if it.is_refuted() { "refuted".into() } else { it.status().map_or("not investigated".into(), word) };
         writeln!(out, "\n### {} ({status}): {}\n", it.id, text::one_line(&it.hypothesis.mechanism, 600))?;
         if let Some(report) = it.report() {
             writeln!(out, "- Found: {}", text::one_line(&report.claim, 1000))?;

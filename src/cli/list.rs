@@ -5,7 +5,7 @@ use serde_json::json;
 use super::output::{Output, warn};
 use crate::git::Repo;
 use crate::model::{Exit, Result, text, word};
-use crate::render::{Document, local_time};
+use crate::render::{Document, Tone, local_time};
 use crate::session::Store;
 
 pub fn run(out: Output) -> Result<Exit> {
@@ -30,7 +30,12 @@ pub fn run(out: Output) -> Result<Exit> {
     if sessions.is_empty() {
         page.paragraph("No runs yet. Start one with `pdebug run \"the bug\"`.");
     } else {
-        page.table(rows);
+        page.toned_table(rows, |cell| match cell {
+            "applied" | "proven" => Tone::Good,
+            "escalated" | "interrupted" | "waiting" => Tone::Doubt,
+            "no_fix" | "error" => Tone::Bad,
+            _ => Tone::Plain,
+        });
     }
     out.either(json!({"sessions": sessions}), &page).map(|()| Exit::Success)
 }

@@ -1,6 +1,6 @@
 //! `pdebug resume`
 
-use super::output::Output;
+use super::output::{Output, warn};
 use super::terminal::with_progress;
 use crate::git::Repo;
 use crate::model::config::MOST_ROUNDS;
@@ -28,5 +28,11 @@ pub fn run(args: Args, out: Output) -> Result<Exit> {
     let unfinished = find(|state| state.outcome.is_some() && state.is_unfinished());
     let record =
         unfinished.or_else(|_| find(|state| matches!(state.outcome, Some(Outcome::NoFix | Outcome::Escalated))))?;
-    out.ending(with_progress(|user| crate::run::resume(&repo, record, args.note, args.rounds, user))?)
+    let note = args.note.filter(|note| !note.trim().is_empty());
+    let (notes_before, has_note) = (record.state()?.user_notes.len(), note.is_some());
+    let ending = with_progress(|user| crate::run::resume(&repo, record, note, args.rounds, user))?;
+    if has_note && ending.state.user_notes.len() == notes_before {
+        warn("this run has a proven fix already, so no agent was given the note; `pdebug close` records one");
+    }
+    out.ending(ending)
 }

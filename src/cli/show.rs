@@ -11,6 +11,7 @@ use crate::settings::variables;
 pub struct Args {
     /// The session [default: the latest]
     id: Option<String>,
+    /// What to print
     #[arg(long, default_value = "text")]
     format: Format,
 }
@@ -23,6 +24,12 @@ enum Format {
     Markdown,
     /// The chosen fix, for `git am`
     Patch,
+    /// The report as one self-contained page, with a timeline and screenshots
+    Html,
+    /// A bug report, for `gh issue create --body-file -`
+    Issue,
+    /// A plan for a larger change, in Markdown
+    Plan,
 }
 
 pub fn run(args: Args, out: Output) -> Result<Exit> {
@@ -38,6 +45,9 @@ pub fn run(args: Args, out: Output) -> Result<Exit> {
         Format::Text => render::report(&state, &record)?.terminal().into_bytes(),
         Format::Markdown => render::report(&state, &record)?.markdown().into_bytes(),
         Format::Patch => mails(&repo, &record, &state)?,
+        Format::Html => render::html(&state, &record)?.into_bytes(),
+        Format::Issue => render::issue(&state, &record)?.markdown().into_bytes(),
+        Format::Plan => render::plan(&state, &record)?.markdown().into_bytes(),
     };
     out.bytes(&shown).map(|()| Exit::Success)
 }

@@ -3,13 +3,18 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Git, Repo};
-use crate::model::evidence::{LineChange, Place};
+use crate::model::evidence::{LineChange, Place, RecentFile};
 use crate::model::{CommitId, RepoPath, Result, text};
 
 /// Measured back from the commit that is debugged, so that the answer is the same on any day.
 const RECENT: SignedDuration = SignedDuration::from_hours(14 * 24);
 /// Blame takes seconds on a long history, and an older change says little about a new bug.
 const DEEPEST: usize = 300;
+
+/// Among more commits or files than this, to have changed recently singles nothing out.
+const LATEST_COMMITS: usize = 10;
+const MOST_RECENT_FILES: usize = 40;
+const MOST_STRETCHES: usize = 50;
 
 /// The last stretch of history before a commit.
 pub struct History<'a> {
@@ -18,6 +23,8 @@ pub struct History<'a> {
     tip_at: Timestamp,
     /// The commit before the stretch, unless the history is shorter.
     floor: Option<CommitId>,
+    /// The commit before the latest few recent ones, unless `tip` is the first.
+    before_latest: Option<CommitId>,
 }
 
 impl Git {
@@ -26,11 +33,33 @@ impl Git {
         let listed = call.arg(tip.as_str()).text()?;
         let row = |at: usize| listed.lines().nth(at)?.split_once(' ');
         let tip_at = row(0).and_then(|(seconds, _)| moment(seconds)).unwrap_or(Timestamp::UNIX_EPOCH);
-        Ok(History { git: self, tip, tip_at, floor: row(DEEPEST).and_then(|(_, commit)| commit.parse().ok()) })
+        let commit = |at: usize| row(at)?.1.parse().ok();
+        let is_recent = |at: &usize| {
+            row(*at).and_then(|(seconds, _)| moment(seconds)).is_some_and(|at| tip_at.duration_since(at) <= RECENT)
+        };
+        let latest = (0..LATEST_COMMITS).take_while(is_recent).count();
+        let before_latest = (1..=latest).rev().find_map(commit);
+        Ok(History { git: self, tip, tip_at, floor: commit(DEEPEST), before_latest })
     }
 }
 
 impl History<'_> {
+    /// The lines that the latest commits added or changed.
+    pub fn recent_files(&self) -> Result<Vec<RecentFile>> {
+        let few = |from: &&CommitId| self.git.changes(from, self.tip).is_ok_and(|it| it.len() <= MOST_RECENT_FILES);
+        let Some(from) = self.before_latest.as_ref().filter(few) else { return Ok(Vec::new()) };
+        let git = self.git.with("GIT_NO_LAZY_FETCH", "1");
+        let call = git
+            .call("-c core.quotePath=false -c core.bigFileThreshold=512k diff-tree -r -M -U0 --output-indicator-new=>");
+        let patch = call.args([from.as_str(), self.tip.as_str()]).answer()?.unwrap_or_default();
+        let recent = |section: &str| {
+            let (name, hunks) = section.strip_prefix("b/")?.split_once('\n')?;
+            let lines = hunks.lines().filter_map(new_lines).take(MOST_STRETCHES).collect();
+            Some(RecentFile { file: name.trim_end_matches('\t').parse().ok()?, lines })
+        };
+        Ok(patch.split("\n+++ ").skip(1).filter_map(recent).collect())
+    }
+
     /// `None` for a line that is not there, is older than the stretch, or dates from the first commit.
     pub fn last_change(&self, place: &Place) -> Result<Option<LineChange>> {
         // In a partial clone, blame would fetch every version of the file, one at a time.
@@ -59,6 +88,14 @@ impl Repo {
         names.dedup();
         Ok(names.iter().filter_map(|name| name.parse().ok()).collect())
     }
+}
+
+/// From `@@ -3,2 +4,5 @@`. Where lines were only removed, it is the two around the gap.
+fn new_lines(header: &str) -> Option<(usize, usize)> {
+    let range = header.strip_prefix("@@ ")?.split(' ').nth(1)?.strip_prefix('+')?;
+    let (first, count) = range.split_once(',').unwrap_or((range, "1"));
+    let (first, count): (usize, usize) = (first.parse().ok()?, count.parse().ok()?);
+    Some((first, first + count.checked_sub(1).unwrap_or(1)))
 }
 
 fn moment(seconds: &str) -> Option<Timestamp> {

@@ -16,6 +16,8 @@ pub struct Evidence {
     pub repro_output: Option<String>,
     /// The commits that last changed the suspect lines.
     pub changes: Vec<LineChange>,
+    /// What the latest commits changed, wherever that is.
+    pub recent: Vec<RecentFile>,
     /// The versions of the system and of the project's tools, such as `node v22.1.0`.
     pub environment: Vec<String>,
     /// Resolved runs with the same error signature, newest first.
@@ -72,6 +74,13 @@ pub struct LineChange {
     pub recent: bool,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RecentFile {
+    pub file: RepoPath,
+    /// The first and last line of each changed stretch, as numbered in base.
+    pub lines: Vec<(usize, usize)>,
+}
+
 /// What an earlier run with the same signature came to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Recalled {
@@ -95,6 +104,27 @@ pub struct Culprit {
     pub subject: String,
     /// Against its first parent, masked and cut to a size fit for a brief.
     pub diff: String,
+}
+
+impl Evidence {
+    /// Whether the line, which reads `excerpt`, was last changed recently or by the culprit.
+    pub fn is_fresh(&self, place: &Place, excerpt: &str) -> bool {
+        let by_culprit = |change: &LineChange| self.culprit.as_ref().is_some_and(|it| it.commit == change.commit);
+        let holds = |(first, last): &(usize, usize)| (*first..=*last).contains(&place.line);
+        self.changes.iter().any(|change| change.place == *place && (change.recent || by_culprit(change)))
+            || self.recent.iter().any(|recent| recent.file == place.file && recent.lines.iter().any(holds))
+            || self.culprit.as_ref().is_some_and(|culprit| culprit.added(&place.file, excerpt))
+    }
+}
+
+impl Culprit {
+    /// By text, since later commits may have moved the line.
+    fn added(&self, file: &RepoPath, excerpt: &str) -> bool {
+        let heading = format!("+++ b/{file}");
+        let section = self.diff.lines().skip_while(|line| line.trim_end() != heading).skip(1);
+        let mut added = section.take_while(|line| !line.starts_with("diff ")).filter_map(|line| line.strip_prefix('+'));
+        added.any(|line| line.contains(char::is_alphanumeric) && excerpt.lines().any(|it| it.trim() == line.trim()))
+    }
 }
 
 impl Triage {

@@ -1,6 +1,8 @@
 //! A run's headline, and what to do next.
 
 use super::Tone;
+use crate::model::config::MOST_ROUNDS;
+use crate::model::ranking::Advice;
 use crate::model::{HypothesisId, Outcome, State, Verdict, text};
 
 pub struct NextStep {
@@ -20,6 +22,7 @@ pub fn headline(state: &State) -> (Tone, String) {
             (Tone::Good, format!("Fixed: {} applied as {tip}", names(state.applied())))
         }
         Some(Outcome::Proven) => (Tone::Good, format!("Proven: {}, not applied", names(state.chosen()))),
+        Some(Outcome::NoFix) if state.round > 1 => (Tone::Bad, format!("No fix was proven in {} rounds", state.round)),
         Some(Outcome::NoFix) => (Tone::Bad, "No fix was proven".into()),
         Some(Outcome::Escalated) => (Tone::Doubt, "Your decision is needed".into()),
         Some(Outcome::Waiting) => (Tone::Plain, "Waiting for the host's agents".into()),
@@ -35,6 +38,12 @@ pub fn next_step(state: &State) -> NextStep {
     let apply = |ids: &[HypothesisId]| format!("pdebug apply {id} {}", text::join(ids, " "));
     let each = |verdict| state.with_verdict(verdict).iter().map(|it| apply(&[it.id])).collect::<Vec<_>>();
     let (resume, show, chosen) = (format!("pdebug resume {id}"), format!("pdebug show {id}"), state.chosen());
+    let (plan, issue) = (format!("{show} --format plan"), format!("{show} --format issue"));
+    let may_go_on = state.round < MOST_ROUNDS && state.budget_left().is_none_or(|left| left > 0.0);
+    let or_go_on = |first: String| {
+        [first].into_iter().chain(may_go_on.then(|| format!("{resume} --note \"what you know\""))).collect()
+    };
+    let larger = state.advice() == Some(Advice::PlanChange);
     let (advice, commands) = match state.outcome {
         None => ("Look again later.", vec![show]),
         Some(Outcome::Waiting) => ("Run each task, then resume.", vec![resume]),
@@ -42,6 +51,7 @@ pub fn next_step(state: &State) -> NextStep {
         _ if !state.landed.is_empty() => {
             ("Read the fix, and keep it or take it back.", vec![show, format!("pdebug undo {id}")])
         }
+        _ if state.closing.is_some() => ("Nothing: the session is closed.", vec![show]),
         _ if state.landing_failure.is_some() && !chosen.is_empty() => (
             "Clear what is in the way and apply it, or take the patch.",
             vec![apply(&chosen), format!("{show} --format patch")],
@@ -53,13 +63,20 @@ pub fn next_step(state: &State) -> NextStep {
             ("Compare the proven fixes, then apply one.", [vec![show], each(Verdict::Proven)].concat())
         }
         _ if !state.with_verdict(Verdict::Proven).is_empty() => ("Apply the fix.", vec![apply(&chosen)]),
+        _ if larger && !chosen.is_empty() => (
+            "A fix works, but it reaches far. Plan the change, or read the fix and apply it.",
+            [vec![plan], each(Verdict::Review)].concat(),
+        ),
         _ if !chosen.is_empty() => (
             "A fix works, but a person should look. Read it, then apply it if you agree.",
             [vec![show], each(Verdict::Review)].concat(),
         ),
-        _ => {
-            ("Give it another round, with anything that you know.", vec![format!("{resume} --note \"what you know\"")])
+        _ if larger && may_go_on => {
+            ("The bug is reproduced, but no fix held. Plan a larger change, or give it another round.", or_go_on(plan))
         }
+        _ if larger => ("The bug is reproduced, but no fix held. Plan a larger change.", vec![plan]),
+        _ if may_go_on => ("File a bug with what was learned, or give it another round.", or_go_on(issue)),
+        _ => ("File a bug with what was learned.", vec![issue]),
     };
     NextStep { advice: advice.into(), commands }
 }

@@ -1,9 +1,9 @@
-//! A page as plain blocks, written for a terminal or as Markdown. Whatever text goes in stays text.
+//! A page as plain blocks, to be written for a terminal, as Markdown or as HTML. Whatever text goes in stays text.
 
 use console::Style;
 
 use super::safe;
-use crate::model::text::{self, fenced};
+use crate::model::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tone {
@@ -16,16 +16,18 @@ pub enum Tone {
 
 #[derive(Default)]
 pub struct Document {
-    blocks: Vec<Block>,
+    pub(super) blocks: Vec<Block>,
 }
 
-enum Block {
+pub(super) enum Block {
     Heading(usize, Tone, String),
-    Paragraph(String),
+    Paragraph(Tone, String),
+    /// A label and its value.
+    Field(&'static str, String),
     Item(Tone, String),
     Code(&'static str, String),
     /// The first row names the columns.
-    Table(Vec<Vec<String>>),
+    Table(Vec<Vec<(Tone, String)>>),
 }
 
 impl Tone {
@@ -39,13 +41,25 @@ impl Tone {
         }
     }
 
-    fn mark(self) -> &'static str {
+    pub(super) fn mark(self) -> &'static str {
         match self {
             Self::Good => "✓",
             Self::Doubt => "?",
             Self::Bad => "✗",
             Self::Plain | Self::Faint => "",
         }
+    }
+}
+
+/// How a line of a code block is coloured.
+pub(super) fn code_tone(language: &str, line: &str) -> Tone {
+    let heading =
+        ["+++ ", "--- ", "@@", "diff ", "index ", "new file", "deleted file"].iter().any(|it| line.starts_with(it));
+    match (language, line.chars().next()) {
+        ("diff", _) if heading => Tone::Faint,
+        ("diff", Some('+')) => Tone::Good,
+        ("diff", Some('-')) => Tone::Bad,
+        _ => Tone::Plain,
     }
 }
 
@@ -59,11 +73,16 @@ impl Document {
     }
 
     pub fn paragraph(&mut self, text: impl AsRef<str>) {
-        self.blocks.push(Block::Paragraph(line(text)));
+        self.blocks.push(Block::Paragraph(Tone::Plain, line(text)));
+    }
+
+    /// A paragraph that the eye may skip.
+    pub fn aside(&mut self, text: impl AsRef<str>) {
+        self.blocks.push(Block::Paragraph(Tone::Faint, line(text)));
     }
 
     pub fn field(&mut self, label: &'static str, text: impl AsRef<str>) {
-        self.paragraph(format!("{label}: {}", text.as_ref()));
+        self.blocks.push(Block::Field(label, line(text)));
     }
 
     pub fn item(&mut self, tone: Tone, text: impl AsRef<str>) {
@@ -75,113 +94,20 @@ impl Document {
     }
 
     pub fn table(&mut self, rows: impl IntoIterator<Item = Vec<String>>) {
-        self.blocks.push(Block::Table(rows.into_iter().map(|row| row.iter().map(line).collect()).collect()));
+        self.toned_table(rows, |_| Tone::Plain);
     }
 
-    /// Prose is wrapped on a terminal, and left whole in a pipe, where it may be searched.
-    pub fn terminal(&self) -> String {
-        let width = console::Term::stdout()
-            .size_checked()
-            .map_or(usize::MAX, |(_, columns)| usize::from(columns).clamp(40, 120));
-        let wrap = |text: &str, first: &str, rest: &str| {
-            let options =
-                textwrap::Options::new(width).initial_indent(first).subsequent_indent(rest).break_words(false);
-            textwrap::fill(text, options.word_splitter(textwrap::WordSplitter::NoHyphenation))
-        };
-        self.join(true, |block| match block {
-            Block::Heading(_, tone, text) => tone.style().bold().apply_to(wrap(text, "", "")).to_string(),
-            Block::Paragraph(text) => wrap(text, "  ", "  "),
-            Block::Item(tone, text) => {
-                let mark = if tone.mark().is_empty() { "·" } else { tone.mark() };
-                wrap(text, &format!("  {} ", tone.style().apply_to(mark)), "    ")
-            }
-            Block::Code(language, text) => text::join(text.lines().map(|it| code_line(language, it)), "\n"),
-            Block::Table(rows) => {
-                let width = |column| {
-                    rows.iter().filter_map(|row| row.get(column)).map(|cell: &String| cell.chars().count()).max()
-                };
-                let widths: Vec<usize> = (0..).map_while(width).collect();
-                let row = |row: &Vec<String>| {
-                    text::join(row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}")), "  ")
-                };
-                text::join(rows.iter().map(|cells| format!("  {}", row(cells).trim_end())), "\n")
-            }
-        })
-    }
-
-    pub fn markdown(&self) -> String {
-        self.join(false, |block| match block {
-            Block::Heading(level, _, text) => format!("{} {}", "#".repeat(*level), escape(text)),
-            Block::Paragraph(text) => escape(text),
-            Block::Item(tone, text) => format!("- {}", format!("{} {}", tone.mark(), escape(text)).trim_start()),
-            Block::Code(language, text) => fenced(text, language),
-            Block::Table(rows) => {
-                let row = |row: &Vec<String>| {
-                    format!("| {} |", text::join(row.iter().map(|it| escape(&it.replace('`', "'"))), " | "))
-                };
-                let mut lines: Vec<_> = rows.iter().map(row).collect();
-                lines.insert(lines.len().min(1), format!("|{}", " --- |".repeat(rows.first().map_or(0, Vec::len))));
-                lines.join("\n")
-            }
-        })
-    }
-
-    /// Blank lines part the blocks, except the items of a list; if `tight`, only headings and tables get one.
-    fn join(&self, tight: bool, write: impl Fn(&Block) -> String) -> String {
-        let mut out = String::new();
-        for (at, block) in self.blocks.iter().enumerate() {
-            let close = match (self.blocks[..at].last(), block) {
-                (None, _) | (Some(Block::Item(..)), Block::Item(..)) => true,
-                (_, Block::Heading(..)) | (Some(Block::Table(_)), _) => false,
-                _ => tight,
-            };
-            out += &format!("{}{}\n", if close { "" } else { "\n" }, write(block));
-        }
-        out
+    /// `tone` gives each cell its colour.
+    pub fn toned_table(&mut self, rows: impl IntoIterator<Item = Vec<String>>, tone: fn(&str) -> Tone) {
+        let cells = |row: Vec<String>| row.iter().map(|cell| (tone(cell), line(cell))).collect();
+        self.blocks.push(Block::Table(rows.into_iter().map(cells).collect()));
     }
 }
 
-fn code_line(language: &str, line: &str) -> String {
-    let style = match (language, line.chars().next()) {
-        ("diff", Some('+')) => Tone::Good.style(),
-        ("diff", Some('-')) => Tone::Bad.style(),
-        ("sh", _) => Style::new().cyan(),
-        _ => Tone::Faint.style(),
-    };
-    format!("      {}", style.apply_to(line))
-}
-
-/// Leaves simple code spans, and takes the meaning out of all other markup, mentions included.
-fn escape(text: &str) -> String {
-    let pieces: Vec<&str> = text.split('`').collect();
-    let spans = pieces.len() % 2 == 1 && !text.contains("``");
-    let mut out = String::new();
-    for (at, piece) in pieces.iter().enumerate() {
-        out += if at == 0 {
-            ""
-        } else if spans {
-            "`"
-        } else {
-            "\\`"
-        };
-        if spans && at % 2 == 1 {
-            out += piece;
-            continue;
-        }
-        let mut before = ' ';
-        for c in piece.chars() {
-            match c {
-                '<' => out += "&lt;",
-                '@' if !before.is_alphanumeric() => out += "&#64;",
-                '_' if before.is_alphanumeric() => out.push(c),
-                '\\' | '*' | '_' | '[' | ']' | '|' | '~' | '&' => out.extend(['\\', c]),
-                '#' | '>' | '-' | '+' | '=' if out.is_empty() => out.extend(['\\', c]),
-                _ => out.push(c),
-            }
-            before = c;
-        }
-    }
-    out
+/// The text in pieces, each with whether it is a simple code span. `None` if its backticks do not pair up.
+pub(super) fn spans(text: &str) -> Option<impl Iterator<Item = (&str, bool)>> {
+    let paired = text.matches('`').count().is_multiple_of(2) && !text.contains("``");
+    paired.then(|| text.split('`').zip([false, true].into_iter().cycle()))
 }
 
 #[cfg(test)]

@@ -14,9 +14,9 @@ pub fn triage(evidence: &Evidence, in_repository: bool) -> Document {
     }
     findings(&mut page, evidence);
     if !in_repository {
-        page.item(Tone::Faint, "This is not a git repository, so paths are as the text has them.");
+        page.aside("This is not a git repository, so paths are as the text has them.");
     } else if triage.origin.is_none() {
-        page.item(Tone::Faint, "The text names no line of this repository.");
+        page.aside("The text names no line of this repository.");
     }
     if triage.frames.len() > usize::from(triage.origin.is_some()) {
         page.heading(2, Tone::Plain, "Frames of the root cause, innermost first");

@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
+use super::escalation::Escalation;
 use crate::model::investigation::Investigation;
+use crate::model::ranking::Band;
 use crate::model::{Outcome, State};
 use crate::session::Record;
 
@@ -24,7 +26,12 @@ pub fn result_json(state: &State, record: &Record) -> Value {
         "landing_failure": state.landing_failure.as_ref().map(|(reason, output)| json!({"reason": reason, "output": output})),
         "usage": state.usage,
         "notes": state.notes,
-        "recommendation": next.advice,
+        "triage": state.evidence.as_ref().map(|evidence| &evidence.triage),
+    "culprit": state.evidence.as_ref().and_then(|evidence| Some(&evidence.culprit.as_ref()?.commit)),
+    "escalation": Escalation::of(state),
+    "closing": state.closing,
+    "advice": state.advice(),
+    "recommendation": next.advice,
         "next": next.commands,
         "error": state.error,
     })
@@ -45,7 +52,8 @@ fn hypothesis(state: &State, it: &Investigation) -> Value {
         "agent": it.agent,
         "claim": it.report().map(|report| &report.claim),
         "failure": it.failure().map(|failure| failure.kind),
-        "confidence_breakdown": state.confidence_parts(it).into_iter().map(part).collect::<Vec<_>>(),
+        "confidence_band": state.confidence(it).map(Band::of),
+    "confidence_breakdown": state.confidence_parts(it).into_iter().map(part).collect::<Vec<_>>(),
         "checks": it.findings(),
         "usage": it.usage,
     })

@@ -2,23 +2,35 @@
 
 mod advice;
 mod document;
+mod escalation;
 mod evidence;
+mod handover;
+mod html;
+mod hypothesis;
 mod json;
+mod markdown;
 mod progress;
 mod report;
+mod terminal;
+mod timeline;
 mod trace;
 
 pub use document::{Document, Tone};
 pub use evidence::triage;
+pub use handover::{issue, plan};
+pub use html::html;
 pub use json::result_json;
 pub use progress::Progress;
-pub use report::{report, summary};
+pub use report::{closed, report, summary};
 pub use trace::trace;
 
 use jiff::Timestamp;
 
 use crate::model::investigation::Usage;
 use crate::model::{secrets, text};
+
+/// The most of a bug text or a diff that a page shows.
+const LONGEST_QUOTE: usize = 32 * 1024;
 
 /// Text from anywhere, fit to show: no secrets and no control codes.
 pub fn safe(text: &str) -> String {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use super::{report, safe, trace};
+use super::{Tone, hypothesis, safe, trace};
 use crate::model::{Event, HypothesisId, Observer, State, locked, text};
 
 pub struct Progress {
@@ -35,9 +35,10 @@ impl Progress {
 
     fn bar(&self, live: &MultiProgress, id: Option<HypothesisId>) -> ProgressBar {
         let add = || {
-            let style = ProgressStyle::with_template("{spinner} {prefix:17} {elapsed:>3} {wide_msg}");
-            let bar = ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
-            let bar = live.add(bar.with_prefix(id.map_or("pdebug".into(), |id| id.to_string())));
+            let bar = ProgressBar::no_length().with_style(running());
+            // The run's own line stays on top.
+            let bar = bar.with_prefix(id.map_or("pdebug".into(), |id| id.to_string()));
+            let bar = if id.is_some() { live.add(bar) } else { live.insert(0, bar) };
             bar.enable_steady_tick(Duration::from_millis(120));
             bar
         };
@@ -52,28 +53,44 @@ impl Observer for Progress {
             // A closed pipe must not end the run.
             return lines.for_each(|line| drop(writeln!(std::io::stderr(), "{line}")));
         };
-        for line in lines {
-            match event {
-                Event::Noted { .. } | Event::Hypothesized { .. } => drop(live.println(line)),
-                Event::Started(_) | Event::Decided { .. } | Event::LandingStarted { .. } => {
-                    self.bar(live, None).set_message(line)
-                }
-                _ => {}
+        let said: Vec<String> = lines.collect();
+        let show = |tone: Tone, line: &String| drop(live.println(tone.style().for_stderr().apply_to(line).to_string()));
+        match event {
+            Event::Noted { .. } => said.iter().for_each(|line| show(Tone::Doubt, line)),
+            Event::Prepared { .. } => said.iter().for_each(|line| show(Tone::Faint, line)),
+            Event::Hypothesized { .. } => {
+                said.iter().for_each(|line| show(Tone::Faint, line));
+                self.bar(live, None).set_message(format!("round {} of {}", state.round, state.rounds));
             }
-        }
-        if matches!(event, Event::Hypothesized { .. }) {
-            self.bar(live, None).set_message(format!("round {} of {}", state.round, state.rounds));
+            Event::Started(_) | Event::Decided { .. } | Event::LandingStarted { .. } => {
+                self.bar(live, None).set_message(said.concat());
+            }
+            Event::Closed { .. } | Event::Finished { .. } | Event::Undone { .. } => return,
+            _ => {}
         }
         for it in state.investigations.iter().filter(|it| it.round == state.round) {
-            let bar = self.bar(live, Some(it.id));
-            let style = report::tone(it.verdict()).style().for_stderr();
-            bar.set_prefix(format!("{:3} {}", it.id, style.apply_to(report::standing(it))));
-            if matches!(event, Event::InvestigationStarted { id, .. } if *id == it.id) {
-                bar.reset_elapsed();
+            let (bar, tone) = (self.bar(live, Some(it.id)), hypothesis::tone(it));
+            let paint = |text: &str| tone.style().for_stderr().apply_to(text).to_string();
+            bar.set_prefix(format!("{:3} {}", it.id, paint(&hypothesis::standing(it))));
+            if bar.is_finished() {
+                continue;
             }
-            if it.handed_in.is_some() && !it.awaits_proof() && !bar.is_finished() {
-                let said = it.reasons().into_iter().next().or(it.report().map(|report| report.fix_summary.clone()));
-                bar.finish_with_message(text::one_line(&safe(&said.unwrap_or_default()), 200));
+            if it.handed_in.is_some() && !it.awaits_proof() {
+                // A finished bar's own clock would run on at each redraw.
+                let took = it.started.zip(it.judged.or(it.ended)).map(|(from, to)| to.duration_since(from).as_secs());
+                let took =
+                    took.map_or(String::new(), |it| if it < 100 { format!("{it}s") } else { format!("{}m", it / 60) });
+                let mark = if tone.mark().is_empty() { "·" } else { tone.mark() };
+                bar.set_style(style(
+                    &paint(mark),
+                    &Tone::Faint.style().for_stderr().apply_to(format!("{took:>3}")).to_string(),
+                ));
+                bar.finish_with_message(text::one_line(&safe(&hypothesis::upshot(it).unwrap_or_default()), 200));
+            } else if it.started.is_none() {
+                bar.set_style(style(" ", "   "));
+            } else if matches!(event, Event::InvestigationStarted { id, .. } if *id == it.id) {
+                bar.set_style(running());
+                bar.reset_elapsed();
             }
         }
     }
@@ -83,4 +100,13 @@ impl Observer for Progress {
             self.bar(live, id).set_message(text::one_line(&safe(action), 200));
         }
     }
+}
+
+fn running() -> ProgressStyle {
+    style("{spinner:.cyan}", "{elapsed:>3.dim}")
+}
+
+fn style(mark: &str, clock: &str) -> ProgressStyle {
+    let style = ProgressStyle::with_template(&format!("{mark} {{prefix:17}} {clock}  {{wide_msg}}"));
+    style.unwrap_or_else(|_| ProgressStyle::default_spinner()).tick_chars("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏ ")
 }

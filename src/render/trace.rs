@@ -1,6 +1,6 @@
 //! The journal in words: `TRACE.md`, and the progress lines of a run in a pipe.
 
-use super::{Document, Tone, cost, report};
+use super::{Document, Tone, cost, hypothesis};
 use crate::model::event::Entry;
 use crate::model::{Event, State, text, word};
 
@@ -21,7 +21,12 @@ pub fn trace(entries: &[Entry]) -> Document {
 pub(super) fn lines(state: &State, event: &Event) -> Vec<String> {
     let line = match event {
         Event::Started(start) => format!("session {} starts at {}", start.id, start.base.short()),
-        Event::Prepared { .. } | Event::Degraded => return Vec::new(),
+        Event::Prepared { evidence } => {
+            let origin = evidence.triage.origin.iter().map(|origin| format!("the error shows at {origin}"));
+            let earlier = evidence.earlier.iter().map(|it| format!("session {} had the same error", it.session_id));
+            return origin.chain(earlier).collect();
+        }
+        Event::Degraded => return Vec::new(),
         Event::Noted { text } => format!("warning: {text}"),
         Event::Stashed { stash } => format!("your changes are stashed as {}", stash.short()),
         Event::Unstashed { restored: true } => "your stashed changes are restored".into(),
@@ -38,10 +43,7 @@ pub(super) fn lines(state: &State, event: &Event) -> Vec<String> {
         }
         Event::Investigated { id, .. } | Event::Proved { id, .. } => {
             let Some(it) = state.get(*id) else { return Vec::new() };
-            text::join(
-                [format!("{id} {}", report::standing(it))].into_iter().chain(it.reasons().into_iter().take(1)),
-                ": ",
-            )
+            text::join([format!("{id} {}", hypothesis::standing(it))].into_iter().chain(hypothesis::upshot(it)), ": ")
         }
         Event::Combined { ids } => format!("{} fix the reproducer together", text::join(ids, " and ")),
         Event::CrossTested { .. } => "the proven fixes ran each other's tests".into(),

@@ -4,6 +4,7 @@ use super::Run;
 use crate::agent::malformed;
 use crate::model::event::Role;
 use crate::model::hypothesis::{Hypothesis, choose, distinct};
+use crate::model::investigation::Failure;
 use crate::model::{Error, Event, Result, State, secrets, text};
 
 impl Run<'_> {
@@ -30,7 +31,7 @@ impl Run<'_> {
         if !state.config().generate {
             return Ok((given, Vec::new()));
         }
-        let listed = match self.listed()? {
+        let listed = match self.listed()?.map_err(|failure| self.explain(failure)) {
             Ok(listed) => distinct(listed, &given),
             Err(error) if given.is_empty() => return Err(error),
             Err(error) => {
@@ -52,10 +53,11 @@ impl Run<'_> {
     fn later_round(&self, state: &State) -> Result<Vec<Hypothesis>> {
         let mut listed = match self.listed()? {
             Ok(listed) => listed,
-            Err(error) if state.set_aside.iter().all(|theory| theory.ruled_out.is_some()) => return Err(error),
-            Err(error) => self
+            // The service may be back soon, and `resume` then opens this round.
+            Err(failure) if failure.is_outage() => return Err(self.explain(failure)),
+            Err(failure) => self
                 .session
-                .note(format!("only hypotheses set aside earlier are used: {error}"))
+                .note(format!("round {}: {}", state.round + 1, self.explain(failure)))
                 .map(|()| Vec::new())?,
         };
         let older = state.set_aside.iter().filter(|old| !listed.iter().any(|new| new.resembles(old)));
@@ -65,15 +67,14 @@ impl Run<'_> {
         Ok(distinct(listed, &done.collect::<Vec<_>>()))
     }
 
-    /// The inner error is the agent's failure.
-    fn listed(&self) -> Result<Result<Vec<Hypothesis>>> {
-        let listed =
-            self.consult(Role::Hypothesize)?.and_then(|answer| Hypothesis::parse_list(&answer).map_err(malformed));
+    fn listed(&self) -> Result<Result<Vec<Hypothesis>, Failure>> {
+        Ok(self.consult(Role::Hypothesize)?.and_then(|answer| Hypothesis::parse_list(&answer).map_err(malformed)))
+    }
+
+    fn explain(&self, failure: Failure) -> Error {
         let logs = self.session.record.dir.join("logs");
         let hint =
             format!("its log is in {}; try `pdebug resume`, or run again with --hypothesis TEXT", logs.display());
-        Ok(listed.map_err(|failure| {
-            Error::new(format!("no hypotheses could be formed: {}", failure.message)).hint(failure.hint.unwrap_or(hint))
-        }))
+        Error::new(format!("no hypotheses could be formed: {}", failure.message)).hint(failure.hint.unwrap_or(hint))
     }
 }

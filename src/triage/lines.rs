@@ -59,8 +59,9 @@ fn unescaped(line: &str) -> Cow<'_, str> {
         return line.into();
     }
     let part = |part: &str| part.replace("\\r", "").replace("\\n", "\n").replace("\\t", "\t").replace("\\\"", "\"");
-    let whole = text::join(line.split("\\\\").map(part), "\\");
-    whole.replace("\":\"", "\":\n").replace("\": \"", "\":\n").replace("\",", "\n").replace("\"}", "\n").into()
+    let fields =
+        ["\":\"", "\": \"", "\",\"", "\", \"", "\"}"].iter().fold(line.to_owned(), |it, end| it.replace(end, "\\n"));
+    text::join(fields.split("\\\\").map(part), "\\").into()
 }
 
 fn shortened(line: &str) -> Cow<'_, str> {

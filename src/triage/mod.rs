@@ -13,7 +13,7 @@ mod recall;
 mod stacks;
 
 use crate::git::Repo;
-use crate::model::evidence::{Culprit, Evidence, LineChange, Place, Triage};
+use crate::model::evidence::{Culprit, Evidence, LineChange, Triage};
 use crate::model::{CommitId, RepoPath, Result, secrets, text};
 use crate::process::read_capped;
 use patterns::Patterns;
@@ -45,13 +45,12 @@ fn examine(
 ) -> Result<Evidence> {
     let root = repo.root.to_string_lossy();
     let triage = triage(bug, Some(&Project::new(&root, files, read, bug)), &Patterns::load(Some(&repo.root))?)?;
-    let (environment, changes, earlier) = std::thread::scope(|scope| {
+    let (environment, past) = std::thread::scope(|scope| {
         let environment = scope.spawn(|| environment::snapshot(&repo.root, files, triage.language.as_deref()));
-        let earlier = triage.signature.as_ref().map(|signature| recall::earlier(repo, signature));
-        let changes = base.map(|base| last_changes(repo, base, &triage.suspects)).transpose();
-        (environment.join().unwrap_or_default(), changes, earlier.unwrap_or_default())
+        let past = past(repo, base, &triage);
+        (environment.join().unwrap_or_default(), past)
     });
-    Ok(Evidence { changes: changes?.unwrap_or_default(), environment, earlier, triage, ..Evidence::default() })
+    Ok(Evidence { environment, triage, ..past? })
 }
 
 fn triage(bug: &str, project: Option<&Project>, patterns: &Patterns) -> Result<Triage> {
@@ -60,15 +59,15 @@ fn triage(bug: &str, project: Option<&Project>, patterns: &Patterns) -> Result<T
     Ok(Triage { patterns: patterns.matching(&triage, &bug)?, ..triage })
 }
 
-/// The commits that last changed the first few of `places`.
-pub fn last_changes(repo: &Repo, base: &CommitId, places: &[Place]) -> Result<Vec<LineChange>> {
-    if places.is_empty() {
-        return Ok(Vec::new());
-    }
-    let history = repo.git.history(base)?;
-    let changes = in_parallel(&places[..places.len().min(MOST_BLAMED)], |place| history.last_change(place));
+/// What the repository's history and earlier runs have to say.
+fn past(repo: &Repo, base: Option<&CommitId>, triage: &Triage) -> Result<Evidence> {
+    let earlier = triage.signature.as_ref().map(|signature| recall::earlier(repo, signature)).unwrap_or_default();
+    let Some(base) = base else { return Ok(Evidence { earlier, ..Evidence::default() }) };
+    let (history, places) = (repo.git.history(base)?, &triage.suspects[..triage.suspects.len().min(MOST_BLAMED)]);
+    let changes = in_parallel(places, |place| history.last_change(place)).into_iter().filter_map(Result::transpose);
     let masked = |change: LineChange| LineChange { subject: secrets::mask(&change.subject).into_owned(), ..change };
-    changes.into_iter().filter_map(Result::transpose).map(|change| change.map(masked)).collect()
+    let changes = changes.map(|change| change.map(masked)).collect::<Result<_>>()?;
+    Ok(Evidence { earlier, changes, recent: history.recent_files()?, ..Evidence::default() })
 }
 
 fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {

@@ -87,6 +87,10 @@ impl Patterns {
                 .for_each(|found| scores[found.pattern().as_usize()] = score);
         }
         let mut found: Vec<_> = phrases.iter().zip(scores).filter(|(_, score)| *score > 0).collect();
+        // Beside a recognised error, the rest of a log is mostly noise.
+        if found.iter().any(|(_, score)| *score == IN_THE_ERROR) {
+            found.retain(|((pattern, _), score)| pattern.own || *score == IN_THE_ERROR);
+        }
         found.iter_mut().for_each(|((pattern, _), score)| *score += OWN_BONUS * usize::from(pattern.own));
         found.sort_by_key(|((_, phrase), score)| Reverse((*score, phrase.len())));
         let mut matches: Vec<PatternMatch> = Vec::new();

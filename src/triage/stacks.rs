@@ -83,13 +83,17 @@ impl Reader {
         if self.divider(line) || is_quoted_source(line) {
             return;
         }
-        let spots = places::spots(line.strip_prefix("E ").filter(|rest| rest.contains("File \"")).unwrap_or(line));
+        let spots = places::spots(line);
         let mut found: Vec<_> = spots.iter().map(|spot| frames::frame(spot, above)).collect();
         let only_a_frame = ["at ", "from ", "File \"", "#"].iter().any(|start| line.starts_with(start))
             && found.iter().any(Option::is_some);
         let mut placed = line.starts_with("--> ") && self.stack.frames.is_empty();
         if !only_a_frame {
-            placed |= self.error(line, &spots, depth, below);
+            // Where the line breaks were lost, the message ends at the first frame.
+            let flattened =
+                spots.first().filter(|_| matches!(found.first(), Some(Some(frame)) if frame.function.is_some()));
+            let said = flattened.and_then(|spot| spot.before.rsplit_once(" at ")).map_or(line, |(said, _)| said);
+            placed |= self.error(said, &spots, depth, below);
         }
         if let Some((first, spot)) = found.first_mut().zip(spots.first()).filter(|_| placed) {
             first.get_or_insert_with(|| Named::mention(spot));
@@ -207,11 +211,12 @@ impl Reader {
 
     /// `node --test` gives the message and the class as fields of their own.
     fn tap_field(&mut self, line: &str, below: &str) -> bool {
-        let quoted = |name: &str| line.strip_prefix(name)?.strip_suffix('\'');
-        if let Some(message) = quoted("error: '").or((line == "error: |-").then_some(below)) {
+        let quoted =
+            |name: &str| line.strip_prefix(name)?.strip_prefix(['\'', '"', '`'])?.strip_suffix(['\'', '"', '`']);
+        if let Some(message) = quoted("error: ").or((line == "error: |-").then_some(below)) {
             self.open(Link::Unrelated);
             self.stack.error = Some(Headline::new("Error", message, Some(Family::Node)));
-        } else if let Some((class, error)) = quoted("name: '").zip(self.stack.error.as_mut()) {
+        } else if let Some((class, error)) = quoted("name: ").zip(self.stack.error.as_mut()) {
             if errors::is_error_class(class) && self.stack.frames.is_empty() {
                 error.kind = class.into();
             }
