@@ -2,7 +2,7 @@
 
 mod support;
 
-use support::almanac::{CENTURY_CHECK, LEAP_BUGGY, leap_change, leap_fix, with_test};
+use support::almanac::{CENTURY_CHECK, leap_change, leap_fix, with_test};
 use support::*;
 
 const CLOCK: &str = "the clock wraps at noon";
@@ -23,9 +23,9 @@ fn learns() -> Agent {
     Agent::new().report(&Report::refuted().set("learnings", LESSON))
 }
 
-/// Reproduces the bug, and leaves it unfixed.
+/// Turns its own test green, and breaks the suite.
 fn failed_attempt() -> Agent {
-    let fix = with_test(leap_change(&format!("{LEAP_BUGGY}# Tidied.\n")), "century", &[CENTURY_CHECK]);
+    let fix = with_test(leap_change("def is_leap(year):\n    return False\n"), "century", &[CENTURY_CHECK]);
     fix.set("severity", "high").uncommitted()
 }
 
@@ -69,7 +69,7 @@ fn when_rounds_run_out_the_report_says_where_it_stands_and_can_be_handed_on() {
     let issue = rig.call(&["show", "--format", "issue"]);
     issue.exits(0).mentions(&[almanac::BUG, &rig.base, CLOCK, LESSON, "tests.test_century", "**Severity:** high"]);
     let plan = rig.call(&["show", "--format", "plan"]);
-    plan.exits(0).mentions(&["The rule for centuries", "## Steps", "## What stands in the way", "+# Tidied."]);
+    plan.exits(0).mentions(&["The rule for centuries", "## Steps", "## What stands in the way", "+    return False"]);
     for page in [issue, plan] {
         assert!(!page.stdout.contains(rig.path("").to_str().unwrap()), "a local path is named{page}");
     }
@@ -103,7 +103,9 @@ fn a_hypothesizer_that_fails_in_a_later_round_still_leaves_the_escalation_report
 fn a_run_stops_after_ten_rounds() {
     let rig = Rig::new();
     let undecided = Agent::new().report(&Report::refuted().set("status", "inconclusive"));
-    (1..=10).for_each(|number| drop(rig.agent(&format!("h{number}"), undecided.clone())));
+    for number in 1..=10 {
+        rig.agent(&format!("h{number}"), undecided.clone());
+    }
     let ran = rig.agent("hypothesize", Agent::proposes(&[CLOCK])).run(&["--hypothesis", CLOCK, "--rounds", "10"]);
     assert_eq!(ran.ends(1, "no_fix").json()["rounds"], 10);
     assert!(!ran.json()["next"].to_string().contains("resume"), "{ran}");

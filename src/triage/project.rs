@@ -12,7 +12,7 @@ use crate::model::RepoPath;
 const PACKAGES: [&str; 4] = ["/node_modules/", "/gems/", "/registry/src/", "/pkg/mod/"];
 const PYTHON_PACKAGES: [&str; 2] = ["/site-packages/", "/dist-packages/"];
 /// Parts of the paths of runtimes, system libraries and copied-in code.
-const FOREIGN: &str = "/rustc/ /rustlib/ /.cargo/git/ /lib/python /lib64/python /Lib/ /usr/lib/ /usr/include/ \
+const FOREIGN: &str = "/rustc/ /rustlib/ /.cargo/git/ /lib/python /lib64/python /usr/lib/ /usr/include/ \
     /usr/local/include/ /usr/local/go/ /libexec/src/ /lib/ruby/ /libsanitizer/ /compiler-rt/ /sysdeps/ /nptl/ /csu/ \
     /libstdc++ /vendor/ /third_party/ /_deps/ /.vite/deps/ /hostedtoolcache/ /node: /dart: /< /ext:";
 const GO_RUNTIME: &str = "runtime testing net sync reflect os io bufio encoding database strings strconv sort fmt time";
@@ -175,6 +175,7 @@ fn is_library(named: &Named, path: &str) -> bool {
             true
         }
         (Some(Family::Node), Some(_)) if first == "internal" => true,
+        (Some(Family::Python), _) if path.contains("/Lib/") && path.to_lowercase().contains("python") => true,
         (Some(Family::Rust), _)
             if ["/library/core/", "/library/std/", "/library/alloc/"].iter().any(|it| path.starts_with(it)) =>
         {
