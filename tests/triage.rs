@@ -192,7 +192,7 @@ fn a_cited_line_scores_only_if_it_changed_lately_even_with_no_trace() {
 fn ten_times_the_text_takes_about_ten_times_the_instructions() {
     let rig = project(["shop/price.py", "web/cart.js"]);
     let count = |size: usize| -> f64 {
-        let many = |line: &dyn Fn(usize) -> String| (0..size).map(line).collect::<String>();
+        let many = |line: &dyn Fn(usize) -> String| (1000..1000 + size).map(line).collect::<String>();
         let text = [
             many(&|n| format!("    at f{n} (/app/{n}/cart.js:{n}:1)\n")),
             many(&|n| format!("Caused by: a.B{n}Error: x\n")),

@@ -4,6 +4,8 @@ use super::language::Family;
 use super::places::Spot;
 use crate::model::text;
 
+/// Searching further for the end of `[ERR_CODE]` would read a long line again at each of its words.
+const LONGEST_CODE: usize = 64;
 /// How the names of error classes end.
 const ENDINGS: [&str; 9] =
     ["Error", "Exception", "Failure", "Throwable", "Warning", "Interrupt", "Exit", "Group", "Fault"];
@@ -168,7 +170,11 @@ fn thrown(line: &str, below: &str) -> Option<Headline> {
             let message = match tail {
                 ":" => Some(below),
                 _ if tail.starts_with(": ") || tail.starts_with(" : ") => Some(tail),
-                _ if coded => after(tail, "]: ").or(after(tail, "): ")).or(tail.strip_suffix("):").map(|it| &it[2..])),
+                _ if coded => {
+                    let near = &tail[..tail.floor_char_boundary(LONGEST_CODE)];
+                    let end = near.find("]: ").or(near.find("): "));
+                    end.map(|end| &tail[end + 1..]).or(tail.strip_suffix("):").map(|it| &it[2..]))
+                }
                 _ if tail.is_empty() && (previous.is_empty() || class.contains('.')) => Some(""),
                 _ => (class.contains('.') && tail.starts_with(" at ")).then_some(""),
             };
