@@ -26,6 +26,8 @@ impl Project<'_> {
         for tool in self.tools {
             rig.tool(tool);
         }
+        // The installer fills it, which takes longer than all else here.
+        rig.env("GOCACHE", tools::folder().join("go-cache")).env("CGO_ENABLED", "0");
         rig.bug = "double(2) gives 6".into();
         rig.suite = Some(self.suite.into());
         rig
@@ -141,7 +143,7 @@ const JEST: Project = Project {
     tools: &["node", "jest"],
     files: &[("package.json", "{}\n"), ("test/old.test.js", "it('old', () => console.log('not ok 1 - chatter'));\n")],
     source: ("calc.js", "exports.double = (n) => n * {};\n"),
-    helper: "exports.helper = () => 1;\n",
+    helper: "exports.helper = () => { };\n",
     test: ("test/new.test.js", "const calc = require('../calc.js');\ndescribe('calc', () => { {} });\n"),
     bodies: [
         "it('doubles', () => require('assert').equal(calc.double(2), 4))",
@@ -199,9 +201,8 @@ fn go_test_is_read_plain_and_as_json() {
         helper: "func helper() { }\n",
         test: ("api/new_test.go", "package calc\nimport \"testing\"\nfunc TestDoubles(t *testing.T) { {} }\n"),
         bodies: ["if double(2) != 4 { t.Fail() }", "t.Skip()", "helper()"],
-        // The cache outlives the rig, since filling one takes longer than all else here.
-        command: concat!("cd api && GOCACHE='", env!("CARGO_TARGET_TMPDIR"), "/go' go test -vet=off -run Doubles"),
-        suite: concat!("cd api && GOCACHE='", env!("CARGO_TARGET_TMPDIR"), "/go' go test -vet=off -json ./..."),
+        command: "cd api && go test -vet=off -run Doubles",
+        suite: "cd api && go test -vet=off -json ./...",
     };
     project.is_read("api/new_test.go::TestDoubles", NOT_LOADED);
 }
