@@ -1,20 +1,27 @@
 //! Claude Code.
 
+use std::time::Duration;
+
 use serde_json::Value;
 
 use super::Job;
-use super::cli::{Adapter, Progress, kind_of_status};
+use super::cli::{Adapter, first_text, total};
+use super::progress::{Progress, diagnose};
+use crate::model::Result;
 use crate::model::investigation::{FailureKind, Usage};
-use crate::model::{Context, Result};
 use crate::process::Cmd;
 
 pub const ADAPTER: Adapter = Adapter {
     name: "claude",
     install: "npm install -g @anthropic-ai/claude-code",
     login: "run `claude auth login`, or set ANTHROPIC_API_KEY",
-    login_status: &["auth", "status"],
+    permissions: "the `permissions` of Claude Code's settings.json",
+    login_status: || Some(&["auth", "status"]),
+    tells_cost: true,
+    announces_answers: false,
     command,
-    read,
+    read_event,
+    read_line: |_, _| {},
 };
 
 /// The default tools include ones that start more agents.
@@ -22,46 +29,64 @@ const FLAGS: &str = "-p --output-format stream-json --verbose --no-session-persi
     --permission-prompts none --allowedTools Bash --tools Bash,Read,Edit,Write,Grep,Glob --strict-mcp-config";
 
 fn command(claude: Cmd, job: &Job) -> Result<Cmd> {
-    // A prompt has its `@file` words expanded, so the brief, which holds the bug text, does not go in one.
-    let prompt = job.task.brief_file.with_file_name("prompt.txt");
-    std::fs::write(&prompt, "Carry out the task in your instructions.").context("cannot write the prompt")?;
-    let folders = job.task.output_file.parent().into_iter().chain([job.site.tmp.as_path()]);
-    let claude = folders.fold(claude.args(FLAGS.split_whitespace()), |it, folder| it.arg("--add-dir").arg(folder));
+    let claude = job.site.place(claude).args(FLAGS.split_whitespace());
     Ok(claude
-        .arg("--append-system-prompt-file")
-        .arg(&job.task.brief_file)
-        .args(job.config.model.iter().map(|model| format!("--model={model}")))
+        .args(job.folders().flat_map(|folder| ["--add-dir".as_ref(), folder]))
+        .args(ADAPTER.model(job.config).map(|model| format!("--model={model}")))
         .args(job.budget.map(|dollars| format!("--max-budget-usd={dollars}")))
         .env("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1")
-        .input(&prompt))
+        // Or `@file` in a bug's text would send that file to the model.
+        .env("CLAUDE_CODE_DISABLE_FILE_MENTIONS", "1")
+        .input(&job.task.brief_file))
 }
 
-fn read(event: &Value, progress: &mut Progress) {
-    match event["type"].as_str() {
-        Some("assistant") => {
-            for part in event["message"]["content"].as_array().into_iter().flatten() {
-                let input = &part["input"];
-                let said = [&input["command"], &input["file_path"], &input["pattern"], &part["text"]];
-                let tool = part["name"].as_str().unwrap_or_default();
-                progress.act(&format!("{tool} {}", said.into_iter().find_map(Value::as_str).unwrap_or_default()));
-            }
+fn read_event(event: &Value, progress: &mut Progress) {
+    match (first_text(event, &["type"]), first_text(event, &["subtype"])) {
+        ("system", "init") if event["tools"].as_array().is_some_and(|tools| !tools.contains(&"Bash".into())) => {
+            progress.abandon(FailureKind::Denied, "it may not use the Bash tool");
         }
-        Some("system") if event["error"] == "authentication_failed" => {
-            progress.fail(FailureKind::Login, "the service refused its credentials");
+        ("system", "api_retry") => {
+            let (status, error) = (event["error_status"].as_u64(), first_text(event, &["error"]));
+            let detail = status.map_or("no answer came".into(), |status| format!("HTTP {status}, {error}"));
+            let kind = Some(diagnose(status, error)).filter(|kind| *kind != FailureKind::Crash);
+            let pause = Duration::from_millis(event["retry_delay_ms"].as_f64().unwrap_or(0.0) as u64);
+            progress.refused(kind.unwrap_or(FailureKind::Overloaded), &detail, pause);
         }
-        Some("result") => {
-            let used = &event["usage"];
-            let input = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
-            progress.usage = Usage {
-                input_tokens: input.iter().filter_map(|kind| used[kind].as_u64()).reduce(u64::saturating_add),
-                output_tokens: used["output_tokens"].as_u64(),
-                cost_usd: event["total_cost_usd"].as_f64(),
-            };
-            if event["is_error"] == true {
-                let detail = event["result"].as_str().or(event["subtype"].as_str()).unwrap_or_default();
-                progress.fail(kind_of_status(event["api_error_status"].as_u64()), detail);
+        ("system", "permission_denied") => {
+            let tool = first_text(event, &["tool_name"]);
+            progress.denied(&format!("a use of the {tool} tool"), tool == "Bash");
+        }
+        // An error of the service is also printed as an answer.
+        ("assistant", _) if event["error"].is_null() => read_answer(&event["message"], progress),
+        ("user", _) if event["tool_use_result"]["stdout"].is_string() => progress.denied_commands = 0,
+        ("result", subtype) => {
+            progress.usage = Usage { cost_usd: event["total_cost_usd"].as_f64(), ..tokens(&event["usage"]) };
+            if subtype == "error_max_budget_usd" {
+                progress.fail(FailureKind::Stopped, super::SHARE_SPENT);
+            } else if event["is_error"] == true {
+                let detail = event["result"].as_str().or(event["errors"][0].as_str()).unwrap_or(subtype);
+                progress.fail(diagnose(event["api_error_status"].as_u64(), detail), detail);
             }
         }
         _ => {}
     }
+}
+
+fn read_answer(message: &Value, progress: &mut Progress) {
+    progress.answered();
+    // The totals come at the end, which an agent that is stopped never reaches.
+    let id = first_text(message, &["id"]);
+    if progress.counted != id {
+        progress.counted = id.into();
+        progress.usage += tokens(&message["usage"]);
+    }
+    for part in message["content"].as_array().into_iter().flatten() {
+        let subject = first_text(&part["input"], &["command", "file_path", "pattern"]);
+        progress.act(&format!("{} {subject}", first_text(part, &["name", "text"])));
+    }
+}
+
+fn tokens(used: &Value) -> Usage {
+    let input = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"].map(|kind| &used[kind]);
+    Usage { input_tokens: total(input), output_tokens: used["output_tokens"].as_u64(), cost_usd: None }
 }

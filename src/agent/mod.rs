@@ -1,20 +1,29 @@
 //! Coding agents: choosing them, briefing them, and running one on a task.
 
+mod attempt;
 pub mod brief;
 mod claude;
 mod cli;
+mod codex;
+mod gemini;
+pub mod host;
+mod opencode;
+mod progress;
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use crate::model::config::BUILTIN;
 use crate::model::event::Task;
-use crate::model::investigation::{Failure, FailureKind, Usage};
-use crate::model::testing::Ended;
-use crate::model::{CommitId, Config, Context, Error, Result, report, secrets, text, word};
-use crate::process::{Cmd, Log, Site, read_capped};
-use cli::{Adapter, Progress};
+use crate::model::investigation::{Failure, FailureKind};
+use crate::model::{CommitId, Config, Error, Result, report, secrets, text, word};
+use crate::process::{Site, read_capped};
+use cli::Adapter;
 
-const ADAPTERS: [&Adapter; 1] = [&claude::ADAPTER];
+/// In the order in which an installed one is looked for.
+const ADAPTERS: [&Adapter; 4] = [&claude::ADAPTER, &codex::ADAPTER, &opencode::ADAPTER, &gemini::ADAPTER];
+const SILENT: &str = "the agent ended without writing its report or answer";
+const SHARE_SPENT: &str = "it had spent its share of --max-cost";
 
 #[derive(Clone)]
 pub enum Agent {
@@ -39,11 +48,22 @@ pub struct Job<'a> {
     pub budget: Option<f64>,
 }
 
-/// What an agent's process came to. Its answer is read separately, by [`read_output`].
-pub struct Attempt {
-    pub usage: Usage,
-    pub failure: Option<Failure>,
-    pub log: Log,
+impl Job<'_> {
+    /// What the protocol adds to an agent's environment.
+    fn variables(&self) -> [(&'static str, OsString); 5] {
+        [
+            ("PDEBUG_OUTPUT", self.task.output_file.clone().into()),
+            ("PDEBUG_ROLE", word(self.task.role).into()),
+            ("PDEBUG_HYPOTHESIS_ID", self.task.id.map(|id| id.to_string()).unwrap_or_default().into()),
+            ("PDEBUG_BASE_SHA", self.base.as_str().into()),
+            ("PDEBUG_MODEL", self.config.model.clone().unwrap_or_default().into()),
+        ]
+    }
+
+    /// Where an agent must be able to write, besides its worktree.
+    fn folders(&self) -> impl Iterator<Item = &Path> {
+        self.task.output_file.parent().into_iter().chain([self.site.tmp.as_path()])
+    }
 }
 
 impl Agent {
@@ -55,11 +75,12 @@ impl Agent {
         if config.agents.len() > 1 && config.agents.iter().any(|name| name == "host") {
             return Err(Error::new("the `host` agent cannot be mixed with others").hint("use `--agent host` alone"));
         }
-        if !config.agents.is_empty() {
-            return config.agents.iter().map(|name| Self::named(name)).collect();
+        let mut agents = config.agents.iter().map(|name| Self::named(name)).collect::<Result<Vec<_>>>()?;
+        if agents.is_empty() {
+            agents.push(ADAPTERS.iter().find_map(|adapter| Self::named(adapter.name).ok()).unwrap_or(Self::Builtin));
         }
-        let installed = ADAPTERS.iter().find_map(|adapter| Self::named(adapter.name).ok());
-        Ok(vec![installed.unwrap_or(Self::Builtin)])
+        config.model.iter().try_for_each(|model| check_model(model, &agents))?;
+        Ok(agents)
     }
 
     fn named(name: &str) -> Result<Self> {
@@ -97,55 +118,28 @@ impl Agent {
         }
     }
 
-    /// Runs the agent to its end. `watch` hears its latest action and what it has used so far.
-    pub fn run(&self, job: &Job, watch: &dyn Fn(&str, Usage)) -> Result<Attempt> {
-        let (command, adapter) = match self {
-            Self::Command(script) => (Cmd::shell(script).input(&job.task.brief_file), None),
-            Self::Cli(adapter, program) => ((adapter.command)(Cmd::new(program), job)?, Some(adapter)),
-            Self::Builtin => {
-                let pdebug = std::env::current_exe().context("cannot find pdebug's own program")?;
-                (Cmd::new(pdebug).arg("__search").arg(job.record), None)
-            }
-            Self::Host => return Err(Error::new("a host's tasks are run by the host")),
-        };
-        let stop = job.site.cancel.child();
-        let command = job.site.place(command).cancel(&stop).timeout(job.config.timeout);
-        let command = command
-            .env("PDEBUG_OUTPUT", &job.task.output_file)
-            .env("PDEBUG_ROLE", word(job.task.role))
-            .env("PDEBUG_HYPOTHESIS_ID", job.task.id.map(|id| id.to_string()).unwrap_or_default())
-            .env("PDEBUG_BASE_SHA", job.base.as_str());
-        let mut progress = Progress::default();
-        let finished = command.stream_until_cancelled(&mut |lines| {
-            progress.read(adapter.copied(), lines);
-            if progress.hopeless {
-                stop.cancel();
-            }
-            watch(&progress.action, progress.usage);
-        })?;
-        let answered = job.task.output_file.exists();
-        let failure = match (progress.failure, finished.ended) {
-            (Some(failure), _) if !answered => Some(adapter.map_or(failure.clone(), |it| it.explain(failure))),
-            (Some(_), _) | (None, Ended::Code(0)) => None,
-            (None, Ended::Cancelled) => {
-                (!answered).then(|| Failure::new(FailureKind::Stopped, "the agent was stopped"))
-            }
-            (None, ended @ Ended::TimedOut(_)) => {
-                Some(Failure::new(FailureKind::Timeout, format!("the agent {ended}")))
-            }
-            (None, ended) => {
-                let last = text::one_line(finished.log.tail().trim_end().lines().next_back().unwrap_or_default(), 200);
-                let message = format!("the agent {ended}: {last}");
-                Some(Failure::new(FailureKind::Crash, message.trim_end_matches([':', ' '])))
-            }
-        };
-        Ok(Attempt { usage: progress.usage, failure, log: finished.log })
+    /// Whether `--max-cost` can hold it: it says what it costs, or costs nothing.
+    pub fn tells_cost(&self) -> bool {
+        self.adapter().map_or(matches!(self, Self::Builtin), |adapter| adapter.tells_cost)
     }
+}
+
+/// Refuses a `--model` that would go to the wrong vendor, or to none.
+fn check_model(given: &str, agents: &[Agent]) -> Result<()> {
+    let mut clis: Vec<_> = agents.iter().filter_map(Agent::adapter).map(|adapter| adapter.name).collect();
+    clis.dedup();
+    let is_wrong = |(agent, model): &(&str, &str)| model.is_empty() || ADAPTERS.iter().all(|it| it.name != *agent);
+    let problem = match cli::models_by_agent(given) {
+        None if clis.len() > 1 => format!("--model {given} does not say which of {} it is for", clis.join(" and ")),
+        Some(models) if models.iter().any(is_wrong) => format!("--model {given} names an unknown agent, or no model"),
+        _ => return Ok(()),
+    };
+    Err(Error::new(problem).hint("give each agent its own, as in --model claude=NAME,codex=NAME"))
 }
 
 /// The bytes that an agent wrote to its output file.
 pub fn read_output(path: &Path) -> Result<Vec<u8>, Failure> {
-    let silent = || Failure::new(FailureKind::Crash, "the agent ended without writing its report or answer");
+    let silent = || Failure::new(FailureKind::Crash, SILENT);
     read_capped(path, report::LARGEST).map_err(malformed)?.ok_or_else(silent)
 }
 

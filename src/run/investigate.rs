@@ -5,78 +5,77 @@ use std::sync::Mutex;
 use std::thread::{self, Scope};
 
 use super::Run;
-use crate::agent::{self, malformed};
+use crate::agent::{self, Agent, malformed};
 use crate::model::event::{Role, Task};
-use crate::model::investigation::{Failure, FailureKind, HandIn, Usage, Work};
-use crate::model::{Error, Event, HypothesisId, Report, Result, Verdict, locked, secrets, text};
+use crate::model::investigation::{Failure, FailureKind, HandIn, Work};
+use crate::model::{Error, Event, HypothesisId, Report, Result, State, Verdict, locked, secrets, text};
 use crate::process::Cancel;
 use crate::proof::{self, candidate};
 use crate::session::{patch_file, report_file};
 use crate::workspace::Tree;
 
+/// In dollars. Less than this is only what rounding leaves.
+const SMALLEST_SHARE: f64 = 1e-6;
+
 /// What the threads of a round share.
 struct Round<'a> {
     run: &'a Run<'a>,
-    queue: Mutex<VecDeque<(HypothesisId, Tree)>>,
+    /// How many investigators may work at once.
+    width: usize,
+    queue: Mutex<Queue>,
     /// Ends everything, after a fault; `agents` ends only the agents.
     all: Cancel,
     agents: Cancel,
-    stopped_for: Mutex<Option<&'static str>>,
     fault: Mutex<Option<Error>>,
-    /// What each running agent has cost so far.
-    costs: Mutex<BTreeMap<HypothesisId, f64>>,
+    /// The agents whose service has failed them in this round, by name.
+    down: Mutex<BTreeMap<&'static str, Failure>>,
+}
+
+#[derive(Default)]
+struct Queue {
+    waiting: VecDeque<(HypothesisId, Tree)>,
+    /// Each running investigator's share of `--max-cost`.
+    shares: BTreeMap<HypothesisId, f64>,
+}
+
+/// Why no more investigators are wanted, if that is so.
+fn enough(state: &State) -> Option<&'static str> {
+    let proven = state.investigations.iter().any(|it| it.verdict() == Some(Verdict::Proven));
+    let first = (state.config().first && proven).then_some("a fix was proven (--first)");
+    first.or(state.budget_left().filter(|left| *left <= 0.0).map(|_| "--max-cost was reached"))
 }
 
 impl Run<'_> {
     pub(super) fn investigate(&self) -> Result<()> {
+        self.mind_the_cost()?;
         let at_work = self.collect_from_host()?;
         let state = self.state();
         let is_due = |id| at_work.iter().all(|task| task.id != Some(id));
         let mut due: Vec<_> =
             state.investigations.iter().filter(|it| it.handed_in.is_none() && is_due(it.id)).map(|it| it.id).collect();
-        let width = if state.degraded { 1 } else { state.config().max_parallel };
-        let all = Cancel::default();
-        let round = Round {
-            run: self,
-            queue: Mutex::default(),
-            agents: all.child(),
-            all,
-            stopped_for: Mutex::default(),
-            fault: Mutex::default(),
-            costs: Mutex::default(),
-        };
-        if !self.is_hosted() {
-            round.stop_if_enough();
-            locked(&round.queue).extend(self.isolate(&due)?);
+        let starting = if self.is_hosted() || enough(&state).is_some() { Vec::new() } else { self.isolate(&due)? };
+        Round::new(self, starting).play()?;
+
+        let state = self.state();
+        if let Some(why) = enough(&state) {
+            let mut open = state.investigations.iter().filter(|it| it.handed_in.is_none());
+            return open.try_for_each(|it| self.pass_over(it.id, stopped(it.started.is_some(), why)));
         }
-        let baseline = round.all.child();
-        thread::scope(|outer| {
-            if !due.is_empty() && !self.is_hosted() && !state.degraded {
-                // A fault here comes back when a proof asks for the baseline.
-                outer.spawn(|| self.lab.warm_up(&baseline));
-            }
-            thread::scope(|scope| {
-                state.investigations.iter().filter(|it| it.awaits_proof()).for_each(|it| round.prove(scope, it.id));
-                (0..width.min(due.len()))
-                    .for_each(|_| drop(scope.spawn(|| round.guard(round.work(scope, width.min(due.len()))))));
-            });
-            baseline.cancel();
-        });
-        locked(&round.fault).take().map_or(Ok(()), Err)?;
         if !self.is_hosted() {
             return Ok(());
         }
-        round.stop_if_enough();
-        if round.agents.check().is_err() {
-            return due
-                .into_iter()
-                .chain(at_work.iter().filter_map(|task| task.id))
-                .try_for_each(|id| round.pass_over(id));
-        }
-        due.truncate(width.saturating_sub(at_work.len()));
+        due.truncate(self.width().saturating_sub(at_work.len()));
         let started = self.isolate(&due)?.into_iter().map(|(id, tree)| self.begin(id, "host", &tree));
         let tasks = at_work.into_iter().map(Ok).chain(started).collect::<Result<Vec<_>>>()?;
         if tasks.is_empty() { Ok(()) } else { Err(self.wait_for(tasks)) }
+    }
+
+    fn width(&self) -> usize {
+        self.session.view(|state| if state.degraded { 1 } else { state.config().max_parallel })
+    }
+
+    fn pass_over(&self, id: HypothesisId, failure: Failure) -> Result<()> {
+        self.session.append(Event::Investigated { id, handed_in: HandIn { report: Err(failure), work: Work::None } })
     }
 
     /// Makes and sets up all the worktrees, so that no investigator starts unless all can.
@@ -150,36 +149,90 @@ impl Run<'_> {
     }
 }
 
+fn stopped(started: bool, why: &str) -> Failure {
+    let what = if started { "the agent was stopped" } else { "it was not investigated" };
+    Failure::new(FailureKind::Stopped, format!("{what}, since {why}"))
+}
+
 impl<'a> Round<'a> {
-    fn work<'s>(&'s self, scope: &'s Scope<'s, '_>, width: usize) -> Result<()> {
-        let run = self.run;
-        loop {
-            if locked(&self.queue).is_empty() {
-                return Ok(());
+    fn new(run: &'a Run<'a>, starting: Vec<(HypothesisId, Tree)>) -> Self {
+        let (all, width) = (Cancel::default(), run.width().min(starting.len()));
+        let queue = Mutex::new(Queue { waiting: starting.into(), ..Queue::default() });
+        Self { run, width, queue, agents: all.child(), all, fault: Mutex::default(), down: Mutex::default() }
+    }
+
+    /// Runs the investigators that are wanted, and proves every report that awaits it.
+    fn play(&self) -> Result<()> {
+        let (state, baseline) = (self.run.state(), self.all.child());
+        thread::scope(|outer| {
+            if self.width > 0 && !state.degraded {
+                // A fault here comes back when a proof asks for the baseline.
+                outer.spawn(|| self.run.lab.warm_up(&baseline));
             }
-            let _turn = run.lab.traffic.enter();
-            let Some((id, mut tree)) = locked(&self.queue).pop_front() else { return Ok(()) };
+            thread::scope(|scope| {
+                state.investigations.iter().for_each(|it| self.prove(scope, it.id));
+                (0..self.width).for_each(|_| drop(scope.spawn(|| self.guard(self.work(scope)))));
+            });
+            baseline.cancel();
+        });
+        locked(&self.fault).take().map_or(Ok(()), Err)
+    }
+
+    fn work<'s>(&'s self, scope: &'s Scope<'s, '_>) -> Result<()> {
+        while !locked(&self.queue).waiting.is_empty() {
+            let _turn = self.run.lab.traffic.enter();
             self.all.check()?;
-            if self.agents.check().is_err() {
-                self.pass_over(id)?;
-                continue;
+            let Some((id, tree, share)) = self.next() else { break };
+            match self.agent_for(id) {
+                Ok(agent) => self.run_one(id, agent, tree, share)?,
+                Err(outage) => self.run.pass_over(id, outage)?,
             }
-            let mut agents = run.agents.iter().cycle().skip(id.0 - 1);
-            let agent = agents.next().ok_or_else(|| Error::new("there is no agent"))?;
-            tree.site.cancel = self.agents.clone();
-            let task = run.begin(id, agent.name(), &tree)?;
-            let mut failure = run.execute(agent, &task, &tree, width, &|usage| self.spend(id, usage))?;
-            locked(&self.costs).remove(&id);
-            self.all.check()?;
-            if let Some((failure, why)) =
-                failure.as_mut().filter(|it| it.kind == FailureKind::Stopped).zip(*locked(&self.stopped_for))
-            {
-                failure.message = format!("the agent was stopped, since {why}");
-            }
-            run.take_in(id, &task, tree, failure)?;
-            self.stop_if_enough();
+            locked(&self.queue).shares.remove(&id);
             self.prove(scope, id);
         }
+        Ok(())
+    }
+
+    /// The next hypothesis, with its share of the money that no running investigator holds.
+    ///
+    /// Where they hold all of it there is none for now; each of them asks again when it ends.
+    fn next(&self) -> Option<(HypothesisId, Tree, Option<f64>)> {
+        let mut queue = locked(&self.queue);
+        let left = self.run.session.view(|state| enough(state).is_none().then(|| state.budget_left()))?;
+        let takers = self.width.saturating_sub(queue.shares.len()).min(queue.waiting.len()).max(1);
+        let share = left.map(|left| (left - queue.shares.values().sum::<f64>()) / takers as f64);
+        if share.is_some_and(|share| share < SMALLEST_SHARE) && !queue.shares.is_empty() {
+            return None;
+        }
+        let (id, tree) = queue.waiting.pop_front()?;
+        queue.shares.extend(share.map(|share| (id, share)));
+        Some((id, tree, share))
+    }
+
+    /// The agent whose turn it is, or else the next whose service is up. If none is, the outage.
+    fn agent_for(&self, id: HypothesisId) -> Result<&'a Agent, Failure> {
+        let (agents, down) = (self.run.agents, locked(&self.down));
+        let mut in_turn = agents.iter().cycle().skip(id.0 - 1).take(agents.len());
+        let outage = || down.values().next().cloned().unwrap_or_else(|| stopped(false, "there is no agent"));
+        in_turn.find(|agent| !down.contains_key(agent.name())).ok_or_else(outage)
+    }
+
+    fn run_one(&self, id: HypothesisId, agent: &Agent, mut tree: Tree, share: Option<f64>) -> Result<()> {
+        let run = self.run;
+        tree.site.cancel = self.agents.clone();
+        let task = run.begin(id, agent.name(), &tree)?;
+        let mut failure = run.execute(agent, &task, &tree, share)?;
+        self.all.check()?;
+        match (&mut failure, run.session.view(enough)) {
+            (Some(failure), Some(why)) if failure.kind == FailureKind::Stopped => *failure = stopped(true, why),
+            // A denial may be of something that only this investigator tried.
+            (Some(failure), _) if failure.is_outage() && failure.kind != FailureKind::Denied => {
+                locked(&self.down).insert(agent.name(), failure.clone());
+            }
+            _ => {}
+        }
+        self.stop_if_enough();
+        run.take_in(id, &task, tree, failure)
     }
 
     fn prove<'s>(&'s self, scope: &'s Scope<'s, '_>, id: HypothesisId) {
@@ -205,30 +258,9 @@ impl<'a> Round<'a> {
         }
     }
 
-    fn spend(&self, id: HypothesisId, usage: Usage) {
-        if let Some(cost) = usage.cost_usd {
-            locked(&self.costs).insert(id, cost);
-            self.stop_if_enough();
-        }
-    }
-
     fn stop_if_enough(&self) {
-        let running: f64 = locked(&self.costs).values().sum();
-        let why = self.run.session.view(|state| {
-            let proven = state.investigations.iter().any(|it| it.verdict() == Some(Verdict::Proven));
-            let first = (state.config().first && proven).then_some("a fix was proven (--first)");
-            first.or(state.budget_left().filter(|left| *left <= running).map(|_| "--max-cost was reached"))
-        });
-        if let Some(why) = why {
-            locked(&self.stopped_for).get_or_insert(why);
+        if self.run.session.view(enough).is_some() {
             self.agents.cancel();
         }
-    }
-
-    fn pass_over(&self, id: HypothesisId) -> Result<()> {
-        let why =
-            format!("it was not investigated, since {}", locked(&self.stopped_for).unwrap_or("the run was stopped"));
-        let handed_in = HandIn { report: Err(Failure::new(FailureKind::Stopped, why)), work: Work::None };
-        self.run.session.append(Event::Investigated { id, handed_in })
     }
 }

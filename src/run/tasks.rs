@@ -4,7 +4,7 @@ use super::{Run, finish};
 use crate::agent::brief::{self, Facts};
 use crate::agent::{self, Agent, Job};
 use crate::model::event::{Role, Task};
-use crate::model::investigation::{Failure, Usage};
+use crate::model::investigation::{Failure, FailureKind, Usage};
 use crate::model::{Context, Error, Event, Exit, HypothesisId, Result, Verdict, secrets, text, word};
 use crate::process::Cancel;
 use crate::workspace::Tree;
@@ -33,7 +33,27 @@ impl Run<'_> {
         let brief = brief::write(&task, &facts);
         self.session.write(&format!("briefs/{}.md", self.name_of(&task)), brief.as_bytes())?;
         std::fs::write(&task.brief_file, brief).context(format_args!("cannot write {}", task.brief_file.display()))?;
+        if self.is_hosted() {
+            agent::host::equip(&self.job(&task, tree, None))?;
+        }
         Ok(task)
+    }
+
+    fn job<'j>(&'j self, task: &'j Task, tree: &'j Tree, budget: Option<f64>) -> Job<'j> {
+        let (lab, record) = (self.lab, &self.session.record.dir);
+        Job { task, site: &tree.site, config: &lab.config, base: &lab.base, record, budget }
+    }
+
+    /// Says so if `--max-cost` cannot hold one of the agents.
+    pub(super) fn mind_the_cost(&self) -> Result<()> {
+        let mut silent = self.agents.iter().filter(|agent| self.lab.config.max_cost.is_some() && !agent.tells_cost());
+        silent.try_for_each(|agent| {
+            self.note_once(format!("--max-cost does not limit the {} agent, which reports no cost", agent.name()))
+        })
+    }
+
+    fn note_once(&self, note: String) -> Result<()> {
+        if self.session.view(|state| state.notes.contains(&note)) { Ok(()) } else { self.session.note(note) }
     }
 
     fn name_of(&self, task: &Task) -> String {
@@ -44,28 +64,16 @@ impl Run<'_> {
         }
     }
 
-    /// Runs an agent, and records its log and what it used. `spending` hears its cost so far.
+    /// Runs an agent that may spend `budget`, and records its log and what it used.
     pub(super) fn execute(
         &self,
         agent: &Agent,
         task: &Task,
         tree: &Tree,
-        share: usize,
-        spending: &dyn Fn(Usage),
+        budget: Option<f64>,
     ) -> Result<Option<Failure>> {
-        let budget = self.session.view(|state| state.budget_left()).map(|left| left / share as f64);
-        let job = Job {
-            task,
-            site: &tree.site,
-            config: &self.lab.config,
-            base: &self.lab.base,
-            record: &self.session.record.dir,
-            budget,
-        };
-        let attempt = agent.run(&job, &|action, usage| {
-            self.session.observer().activity(task.id, action);
-            spending(usage);
-        })?;
+        let watch = |action: &str| self.session.observer().activity(task.id, action);
+        let attempt = agent.run(&self.job(task, tree, budget), &watch)?;
         self.session.keep_log(&format!("agent-{}", self.name_of(task)), &attempt.log)?;
         if attempt.usage != Usage::default() {
             self.session.append(Event::Spent { id: task.id, usage: attempt.usage })?;
@@ -76,27 +84,48 @@ impl Run<'_> {
 
     /// The hypothesizer's or the arbitrator's answer, masked.
     pub(super) fn consult(&self, role: Role) -> Result<Result<String, Failure>> {
-        if let Some(task) = self.with_the_host().into_iter().find(|task| task.role == role) {
-            return if self.is_due_from_host(&task) {
-                Err(self.wait_for(vec![task]))
-            } else {
-                self.answer(&task, None)
-            };
-        }
-        let agent = self.agents.first().ok_or_else(|| Error::new("there is no agent"))?;
-        let _turn = self.lab.traffic.enter();
-        let mut tree = self.lab.workspace.lease(&self.lab.base)?;
-        tree.site.cancel = Cancel::default();
-        self.lab.set_up(&mut tree, &self.lab.plan(&[]))?;
-        let task = self.task(role, None, &tree)?;
+        self.mind_the_cost()?;
         if self.is_hosted() {
-            return Err(self.wait_for(vec![task]));
+            return self.consult_the_host(role);
         }
-        self.session
-            .observer()
-            .activity(None, if role == Role::Arbitrate { "arbitrating" } else { "forming hypotheses" });
-        let failure = self.execute(agent, &task, &tree, 1, &|_| {})?;
-        self.answer(&task, failure)
+        let _turn = self.lab.traffic.enter();
+        let mut agents = self.agents.iter().peekable();
+        while let Some(agent) = agents.next() {
+            let budget = self.session.view(|state| state.budget_left());
+            if budget.is_some_and(|left| left <= 0.0) {
+                break;
+            }
+            let mut tree = self.lab.workspace.lease(&self.lab.base)?;
+            let task = self.set_task(role, &mut tree)?;
+            let doing = if role == Role::Arbitrate { "arbitrating" } else { "forming hypotheses" };
+            self.session.observer().activity(None, doing);
+            match (self.execute(agent, &task, &tree, budget)?, agents.peek()) {
+                (Some(failure), Some(next)) if failure.is_outage() => {
+                    self.session.note(format!("{}; {} was asked instead", failure.message, next.name()))?;
+                }
+                (failure, _) => return self.answer(&task, failure),
+            }
+        }
+        let hint = Some("start a new run with a higher --max-cost".into());
+        Ok(Err(Failure { hint, ..Failure::new(FailureKind::Stopped, "--max-cost was reached") }))
+    }
+
+    fn consult_the_host(&self, role: Role) -> Result<Result<String, Failure>> {
+        match self.with_the_host().into_iter().find(|task| task.role == role) {
+            Some(task) if self.is_due_from_host(&task) => Err(self.wait_for(vec![task])),
+            Some(task) => self.answer(&task, None),
+            None => {
+                // Not a tree of the pool, which the next process would take from under the host's agent.
+                let mut tree = self.lab.workspace.make(&word(role), &self.lab.base)?;
+                Err(self.wait_for(vec![self.set_task(role, &mut tree)?]))
+            }
+        }
+    }
+
+    fn set_task(&self, role: Role, tree: &mut Tree) -> Result<Task> {
+        tree.site.cancel = Cancel::default();
+        self.lab.set_up(tree, &self.lab.plan(&[]))?;
+        self.task(role, None, tree)
     }
 
     fn answer(&self, task: &Task, failure: Option<Failure>) -> Result<Result<String, Failure>> {
@@ -133,9 +162,10 @@ impl Run<'_> {
             return finish::salvage(self.lab, self.session);
         };
         if wait.checkout != self.lab.repo.digest()? {
-            self.session.note(
+            self.note_once(
                 "the checkout or its refs changed while the host's agents, which pdebug cannot confine, were at work; \
-                 if that was not you, look at `git status` and `git reflog`",
+                 if that was not you, look at `git status` and `git reflog`"
+                    .into(),
             )?;
         }
         Ok(())

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::http::Response;
-use super::{Dialect, Turn};
+use super::{Dialect, Turn, complaint};
 
 pub struct Messages;
 
@@ -56,5 +56,5 @@ fn failure(status: u16) -> Response {
         529 => "overloaded_error",
         _ => "api_error",
     };
-    Response::json(status, &json!({"type": "error", "error": {"type": kind, "message": "A scripted failure"}}))
+    Response::json(status, &json!({"type": "error", "error": {"type": kind, "message": complaint(status)}}))
 }

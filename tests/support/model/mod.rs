@@ -3,7 +3,9 @@
 //! Each vendor's wire format is a file beside this one, with an entry in `DIALECTS`.
 
 mod anthropic;
+mod gemini;
 mod http;
+mod openai;
 
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
@@ -31,7 +33,17 @@ trait Dialect: Sync {
     fn answer(&self, request: &Value, turn: &Turn) -> Response;
 }
 
-const DIALECTS: &[&dyn Dialect] = &[&anthropic::Messages];
+const DIALECTS: &[&dyn Dialect] = &[&anthropic::Messages, &openai::Responses, &gemini::GenerateContent];
+
+/// What a service says along with an HTTP status.
+fn complaint(status: u16) -> &'static str {
+    match status {
+        401 | 403 => "The key is not valid",
+        429 => "The rate limit was exceeded",
+        500.. => "Overloaded",
+        _ => "The request is not valid",
+    }
+}
 
 /// Serves until it is dropped.
 pub struct Model {
@@ -42,9 +54,15 @@ pub struct Model {
 impl Model {
     /// Every conversation gets `turns` in order, and then the last one again. Several can go on at once.
     pub fn serve(turns: &[Turn]) -> Self {
+        let turns = turns.to_vec();
+        Self::deciding(move |_, done| turns[done.min(turns.len() - 1)].clone())
+    }
+
+    /// `decide` gets each request, and how many tool calls its conversation has had answered.
+    pub fn deciding(decide: impl Fn(&Value, usize) -> Turn + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = listener.local_addr().unwrap();
-        let script = Arc::new(Script { turns: turns.to_vec(), requests: Mutex::default() });
+        let script = Arc::new(Script { decide: Some(Box::new(decide)), requests: Mutex::default() });
         let served = Arc::downgrade(&script);
         thread::spawn(move || {
             for connection in listener.incoming().flatten() {
@@ -74,9 +92,11 @@ impl Drop for Model {
     }
 }
 
+type Decide = dyn Fn(&Value, usize) -> Turn + Send + Sync;
+
 #[derive(Default)]
 struct Script {
-    turns: Vec<Turn>,
+    decide: Option<Box<Decide>>,
     requests: Mutex<Vec<Value>>,
 }
 
@@ -85,11 +105,11 @@ impl Script {
         let Some(dialect) = DIALECTS.iter().find(|dialect| dialect.serves(&request.path)) else {
             return Response::json(404, &Value::Null);
         };
-        let turn = match dialect.progress(&request.body) {
-            Some(done) => &self.turns[done.min(self.turns.len() - 1)],
-            None => &Turn::Say("Debugging"),
+        let turn = match dialect.progress(&request.body).zip(self.decide.as_ref()) {
+            Some((done, decide)) => decide(&request.body, done),
+            None => Turn::Say("Debugging"),
         };
-        let response = dialect.answer(&request.body, turn);
+        let response = dialect.answer(&request.body, &turn);
         self.requests.lock().unwrap().push(request.body);
         response
     }
