@@ -6,4 +6,5 @@ mod support;
 mod clis;
 mod host;
 mod limits;
+mod plugin;
 mod vendor;
