@@ -6,7 +6,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::cli::Adapter;
-use super::progress::{Progress, diagnose, failure};
+use super::progress::{Progress, failure};
 use super::{Agent, Job, SHARE_SPENT, read_output};
 use crate::model::investigation::{Failure, FailureKind, Usage};
 use crate::model::testing::Ended;
@@ -17,6 +17,7 @@ use crate::process::{Cmd, Finished, Log};
 const PATIENCE: Duration = Duration::from_secs(60);
 /// Seconds to wait before each new start of a CLI that gave up on a refusing service.
 const PAUSES: [u64; 5] = [2, 4, 8, 16, 20];
+const CUT_OFF: &str = "An earlier attempt at this task was cut off. `git status` shows what it left in your worktree.";
 const TICK: Duration = Duration::from_millis(100);
 
 /// What an agent's process came to. Its answer is read separately, by [`read_output`].
@@ -39,10 +40,14 @@ impl Agent {
             if !gave_up || !pauses.next().is_some_and(|pause| sit_out(pause, job, &mut locked(&progress))) {
                 break finished;
             }
+            if !std::mem::take(&mut locked(&progress).action).is_empty() {
+                job.add_to_brief(CUT_OFF)?;
+            }
         };
         let progress = locked(&progress);
         let ended = if matches!(ended, Ended::TimedOut(_)) { Ended::TimedOut(limit) } else { ended };
-        let named = self.adapter().and_then(|adapter| Some(adapter.explain(named_fault(job, &progress, ended)?)));
+        let named =
+            self.adapter().and_then(|adapter| Some(adapter.explain(named_fault(adapter, job, &progress, ended)?)));
         let failure = named.or_else(|| plain_fault(job, &progress, ended));
         Ok(Attempt { usage: progress.usage, failure, log })
     }
@@ -112,7 +117,7 @@ fn sit_out(pause: Duration, job: &Job, progress: &mut Progress) -> bool {
 }
 
 /// The fault that a CLI's output shows, unless it answered in spite of it.
-fn named_fault(job: &Job, progress: &Progress, ended: Ended) -> Option<Failure> {
+fn named_fault(adapter: &Adapter, job: &Job, progress: &Progress, ended: Ended) -> Option<Failure> {
     if let Ok(answer) = read_output(&job.task.output_file) {
         // An investigator that could not run its experiment has refuted nothing. A fix can still be proved.
         let claims_no_fix = |id| !Report::parse(&text::decode(&answer), Some(id)).is_ok_and(|it| it.gate().is_ok());
@@ -121,15 +126,13 @@ fn named_fault(job: &Job, progress: &Progress, ended: Ended) -> Option<Failure> 
             .clone()
             .filter(|_| progress.denied_commands > 0 && job.task.id.is_some_and(claims_no_fix));
     }
-    let at_start_up = || match diagnose(None, &progress.last_line) {
-        FailureKind::Login if progress.action.is_empty() => Some(failure(FailureKind::Login, &progress.last_line)),
-        _ => None,
-    };
     progress.failure.clone().or_else(|| match ended {
         Ended::Cancelled => None,
         Ended::Code(0) => progress.denial.clone(),
-        Ended::Code(_) => progress.refusal().cloned().or_else(at_start_up),
-        Ended::TimedOut(_) => progress.refusal().cloned(),
+        Ended::Code(code) if adapter.logged_out_code == Some(code) => {
+            Some(failure(FailureKind::Login, "it has no usable credentials"))
+        }
+        Ended::Code(_) | Ended::TimedOut(_) => progress.refusal().cloned(),
     })
 }
 

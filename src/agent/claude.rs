@@ -17,6 +17,7 @@ pub const ADAPTER: Adapter = Adapter {
     login: "run `claude auth login`, or set ANTHROPIC_API_KEY",
     permissions: "the `permissions` of Claude Code's settings.json",
     login_status: || Some(&["auth", "status"]),
+    logged_out_code: None,
     tells_cost: true,
     announces_answers: false,
     command,

@@ -17,8 +17,9 @@ pub const ADAPTER: Adapter = Adapter {
     name: "codex",
     install: "npm install -g @openai/codex",
     login: "run `codex login`, or set CODEX_API_KEY",
-    permissions: "Codex's config.toml and rules",
+    permissions: "Codex's config.toml and rules (its sandbox also needs user namespaces)",
     login_status,
+    logged_out_code: None,
     tells_cost: false,
     announces_answers: false,
     command,
@@ -69,7 +70,11 @@ fn read_event(event: &Value, progress: &mut Progress) {
         "item.started" | "item.completed" if item["type"] != "error" => {
             progress.answered();
             progress.act(item["changes"][0]["path"].as_str().unwrap_or(first_text(item, &["command", "text"])));
-            if item["status"] == "declined" {
+            let printed = first_text(item, &["aggregated_output"]);
+            let is_sandbox_broken = printed.starts_with("bwrap: ") && item["status"] == "failed";
+            if is_sandbox_broken {
+                progress.denied(&format!("its sandbox cannot start: {printed}"), true);
+            } else if item["status"] == "declined" {
                 progress.denied(&progress.action.clone(), item["type"] == "command_execution");
             } else if item["exit_code"] == 0 {
                 progress.denied_commands = 0;

@@ -17,6 +17,7 @@ pub const ADAPTER: Adapter = Adapter {
     login: "start `gemini` and sign in, or set GEMINI_API_KEY",
     permissions: "Gemini CLI's settings.json and policies",
     login_status: || None,
+    logged_out_code: Some(41),
     tells_cost: false,
     announces_answers: false,
     command,

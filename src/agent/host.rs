@@ -30,13 +30,11 @@ pub fn equip(job: &Job) -> Result<()> {
 
     let example = fenced(&format!(". {} && COMMAND", quote(&script_file.to_string_lossy())), "sh");
     let section = format!(
-        "\n## Your shell\n\nYou did not start in your worktree, and nothing but your care protects the user's checkout. \
+        "## Your shell\n\nYou did not start in your worktree, and nothing but your care protects the user's checkout. \
          Give file tools absolute paths inside the worktree. Begin **every** shell command as below: that enters the \
          worktree and sets the variables named above, with a `PATH` on which tests load the worktree's code. The script \
          may hold secrets, so do not print it.\n\n{example}\n\nWrite the output file last: once it exists, the worktree \
-         may be taken away.\n"
+         may be taken away."
     );
-    let appended =
-        File::options().append(true).open(brief_file).and_then(|mut file| file.write_all(section.as_bytes()));
-    appended.context(format_args!("cannot write {}", brief_file.display()))
+    job.add_to_brief(&section)
 }

@@ -11,12 +11,14 @@ mod opencode;
 mod progress;
 
 use std::ffi::OsString;
+use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use crate::model::config::BUILTIN;
 use crate::model::event::Task;
 use crate::model::investigation::{Failure, FailureKind};
-use crate::model::{CommitId, Config, Error, Result, report, secrets, text, word};
+use crate::model::{CommitId, Config, Context, Error, Result, report, secrets, text, word};
 use crate::process::{Site, read_capped};
 use cli::Adapter;
 
@@ -58,6 +60,12 @@ impl Job<'_> {
             ("PDEBUG_BASE_SHA", self.base.as_str().into()),
             ("PDEBUG_MODEL", self.config.model.clone().unwrap_or_default().into()),
         ]
+    }
+
+    fn add_to_brief(&self, text: &str) -> Result<()> {
+        let brief_file = &self.task.brief_file;
+        let added = File::options().append(true).open(brief_file).and_then(|mut file| writeln!(file, "\n{text}"));
+        added.context(format_args!("cannot write {}", brief_file.display()))
     }
 
     /// Where an agent must be able to write, besides its worktree.

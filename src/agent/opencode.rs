@@ -17,6 +17,7 @@ pub const ADAPTER: Adapter = Adapter {
     login: "run `opencode auth login`, or set your provider's API key",
     permissions: "the `permission` of opencode.json",
     login_status: || None,
+    logged_out_code: None,
     tells_cost: true,
     announces_answers: true,
     command,

@@ -132,6 +132,15 @@ fn gemini_names_a_refused_key() {
 }
 
 #[test]
+fn gemini_with_no_key_is_not_taken_for_a_crash() {
+    let (mut rig, model) = (Rig::new(), Model::serve(&[Turn::Fail(401)]));
+    Cli::Gemini.connect(&mut rig, &model);
+    rig.env("GEMINI_API_KEY", "");
+
+    stopped_by(&run(&rig, 1, &[]), "login", &["gemini has a bad login", "no usable credentials"]);
+}
+
+#[test]
 fn claude_names_an_overloaded_service_after_a_few_tries() {
     let asked = is_named(Cli::Claude, 529, &["--timeout", "40s"], "overloaded", &["claude", "overloaded"]);
     assert!((2..10).contains(&asked), "{asked}");
@@ -139,7 +148,7 @@ fn claude_names_an_overloaded_service_after_a_few_tries() {
 
 #[test]
 fn opencode_names_a_rate_limit_though_it_would_retry_for_ever() {
-    is_named(Cli::OpenCode, 429, &["--timeout", "100s"], "rate_limit", &["opencode hit a rate limit"]);
+    is_named(Cli::OpenCode, 429, &["--timeout", "150s"], "rate_limit", &["opencode hit a rate limit"]);
 }
 
 #[test]

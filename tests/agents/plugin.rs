@@ -49,7 +49,7 @@ fn the_plugin_is_valid_and_its_installed_copy_holds_only_the_prompts() {
     user_with_the_plugin(&mut rig, &model);
 
     for target in [PROJECT.to_owned(), format!("{PROJECT}/.claude-plugin/plugin.json")] {
-        claude(&rig, &["plugin", "validate", "--strict", &target]);
+        assert!(claude(&rig, &["plugin", "validate", "--strict", &target]).contains("Validation passed"));
     }
 
     let version = env!("CARGO_PKG_VERSION");

@@ -31,6 +31,8 @@ impl Cli {
         rig.tool(self.name()).tool("node");
         rig.env("HTTPS_PROXY", &url).env("NO_PROXY", "127.0.0.1,localhost").env("npm_config_registry", &url);
         rig.env("ANTHROPIC_BASE_URL", &url).env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
+        // Gemini otherwise starts itself a second time, only to have more memory.
+        rig.env("GEMINI_CLI_NO_RELAUNCH", "true");
         rig.env("GOOGLE_GEMINI_BASE_URL", &url).env("OPENCODE_DISABLE_MODELS_FETCH", "1");
     }
 
