@@ -47,7 +47,8 @@ impl Nextest {
             self.finished.extend(std::mem::take(&mut self.current));
         } else if self.is_open() {
             let status = line.contains("] ").then(|| STATUS.captures(line)).flatten().map(|found| found.extract().1);
-            match status {
+            // Two lines that have run together name no test.
+            match status.filter(|[_, _, name]| !name.contains("s] ")) {
                 Some([status, binary, name]) if status.len() == 12 || status.starts_with(['T', 'F']) => {
                     self.status(status.trim(), (binary.into(), name.into()));
                 }
