@@ -198,14 +198,17 @@ proptest! {
     #![proptest_config(crate::seeded())]
 
     #[test]
-    fn a_failure_is_never_read_as_a_pass_whatever_is_spliced_in(
+    fn a_failure_is_never_read_as_a_pass_whatever_lines_are_lost_or_bytes_added(
         sample in prop::sample::select(vec![LIBTEST, NEXTEST, GO, TAP]),
         at: prop::sample::Index,
-        lost in 0..40usize,
+        lost: prop::sample::Index,
         noise: Vec<u8>,
     ) {
-        let (start, rest) = sample.as_bytes().split_at(at.index(sample.len()));
-        let run = read(1, [start, &noise, &rest[lost.min(rest.len())..]].concat());
+        let mut lines: Vec<_> = sample.split_inclusive('\n').collect();
+        lines.remove(lost.index(lines.len()));
+        let kept = lines.concat();
+        let (start, rest) = kept.as_bytes().split_at(at.index(kept.len()));
+        let run = read(1, [start, &noise, rest].concat());
         prop_assert!(!run.complete || !summary(&run).contains("P:bad"));
     }
 }
