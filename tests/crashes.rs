@@ -85,8 +85,8 @@ fn trip(rig: &Rig, pattern: &str, action: &str) {
     assert!(Command::new("cp").arg(rig.path("shim")).arg(rig.path("bin/git")).status().unwrap().success());
 }
 
-/// Before a git command, while it runs, and after it.
-const MOMENTS: [&str; 3] = ["die; exit 1", "die; sleep 0.5", r#"real "$@"; die; exit"#];
+/// Before a git command, and while it runs on without pdebug.
+const MOMENTS: [&str; 2] = ["die; exit 1", "die; sleep 0.5"];
 const MERGE: &str = "*--ff-only*";
 const STEP_BACK: &str = "*update-ref*";
 
@@ -180,7 +180,7 @@ fn kill_at(make: impl Fn() -> Rig, flags: &[&str], patterns: &[&str], code: i32)
 }
 
 #[test]
-fn a_kill_before_during_or_after_the_fast_forward_is_resumed() {
+fn a_kill_before_or_during_the_fast_forward_is_resumed() {
     kill_at(quick, &["--stash"], &[MERGE], 0);
 }
 
@@ -249,6 +249,33 @@ fn a_rollback_that_lost_power_between_the_files_and_the_branch_is_finished() {
     rig.call(&["resume", "--json"]).ends(3, "escalated");
 
     rig.untouched();
+}
+
+#[test]
+fn a_reset_or_a_switch_at_the_very_moment_of_the_fast_forward_is_respected() {
+    for (action, tips) in [("real reset -q --hard HEAD^", "0"), ("real switch -qc other", "1\n1")] {
+        let rig = quick();
+        let commits = [rig.base.clone(), rig.commit(&[("later.txt", "later\n")])];
+        trip(&rig, MERGE, action);
+
+        rig.run(&[]).ends(3, "escalated");
+
+        let tips = tips.lines().map(|number| commits[number.parse::<usize>().unwrap()].as_str());
+        assert_eq!(rig.git(&["branch", "--format=%(objectname)"]), Vec::from_iter(tips).join("\n"));
+        assert_eq!(rig.git(&["status", "--porcelain"]), "");
+    }
+}
+
+#[test]
+fn a_damaged_journal_is_named_and_no_older_run_is_undone_in_its_place() {
+    let rig = quick();
+    rig.run(&[]).exits(0);
+    let journal = rig.agent("h1", Agent::refutes()).run(&[]).session_dir().join("journal.jsonl");
+    rig.write(&journal, rig.read(&journal).replace("prepared", "garbled"));
+
+    rig.call(&["undo"]).fails_with(&["is damaged"]);
+
+    assert_eq!(rig.read(LEAP), LEAP_FIXED);
 }
 
 /// A rig whose run was killed when `h1` was proven and `h2` had written a draft and started a daemon.

@@ -19,6 +19,11 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
     let text = if has_codes { Cow::Owned(super::text::plain(text)) } else { Cow::Borrowed(text) };
     check_size(&text)?;
     let attempt = |text: &str| serde_yaml::from_str::<T>(text).map_err(|error| error.to_string());
+    // Text copied from a web page has no-break spaces for its indents and after its colons.
+    let attempt = |text: &str| match attempt(text) {
+        Err(error) if text.contains('\u{a0}') => attempt(&text.replace('\u{a0}', " ")).or(Err(error)),
+        read => read,
+    };
     attempt(&text).or_else(|error| {
         let mut parts = parts(&text);
         // The fault of the longest is the likeliest to be the one that matters.
@@ -101,6 +106,12 @@ mod tests {
     fn other_blocks_and_colour_codes_are_passed_over() {
         let text = "I ran:\n```sh\nx: y\n```\nThe report:\n```yaml\na: \u{1b}[31mred\u{1b}[0m\n```\n";
         assert_eq!(parse(text), Ok(BTreeMap::from([("a".to_owned(), "red".to_owned())])));
+    }
+
+    #[test]
+    fn no_break_spaces_are_kept_in_a_value_and_forgiven_in_the_layout() {
+        let read = |text| parse::<BTreeMap<String, String>>(text).unwrap()["a"].clone();
+        assert_eq!([read("a: b\u{a0}c"), read("a:\u{a0}b\nc:\u{a0}d")], ["b\u{a0}c", "b"]);
     }
 
     #[test]

@@ -205,7 +205,8 @@ impl Cmd {
 
     /// Fails if a disk on which the command writes is full.
     fn require_space(&self) -> Result<()> {
-        let named = self.env.iter().filter(|(name, _)| name == "GIT_DIR" || name == "GIT_INDEX_FILE");
+        let named =
+            self.env.iter().filter(|(name, _)| ["TMPDIR", "GIT_DIR", "GIT_INDEX_FILE"].iter().any(|it| name == it));
         let places = named.filter_map(|(_, value)| value.as_deref()).map(Path::new);
         self.dir.as_deref().into_iter().chain(places).try_for_each(|place| require_space(place, 0))
     }

@@ -7,7 +7,10 @@ use crate::model::{Context, Result};
 
 /// The bytes that this user may still write at `path`, which need not exist yet. `None` where the system cannot say.
 pub fn free_space(path: &Path) -> Option<u64> {
-    let disk = path.ancestors().find_map(|folder| rustix::fs::statvfs(folder).ok()).filter(|disk| disk.f_blocks > 0)?;
+    let disk = path.ancestors().find_map(|folder| rustix::fs::statvfs(folder).ok())?;
+    if disk.f_blocks == 0 || disk.f_flag.contains(rustix::fs::StatVfsMountFlags::RDONLY) {
+        return None;
+    }
     let out_of_files = disk.f_files > 0 && disk.f_ffree == 0;
     // Root may also write in the reserved blocks.
     let blocks = if rustix::process::geteuid().is_root() { disk.f_bfree } else { disk.f_bavail };

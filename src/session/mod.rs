@@ -18,8 +18,9 @@ use tempfile::NamedTempFile;
 
 use crate::git::Git;
 use crate::model::event::{Entry, Start};
+use crate::model::investigation::{HandIn, Work};
 use crate::model::{CommitId, Context, Error, Event, Observer, Result, State, locked, text};
-use crate::process::{Heirloom, Log};
+use crate::process::{Heirloom, Log, require_space};
 use journal::Journal;
 use manifest::Hashes;
 
@@ -101,6 +102,12 @@ impl Session {
 
     /// Makes `event` durable, with any commit that it names, and only then a part of the state.
     pub fn append(&self, event: Event) -> Result<()> {
+        let refused =
+            matches!(&event, Event::Investigated { handed_in: HandIn { work: Work::Refused { .. }, .. }, .. });
+        if refused || matches!(event, Event::Proved { .. }) {
+            // A verdict is final, and one that was reached on a full disk may be wrong.
+            require_space(&self.record.dir, 0).and_then(|()| require_space(&std::env::temp_dir(), 0))?;
+        }
         self.append_together(vec![event])
     }
 

@@ -77,7 +77,7 @@ impl Record {
 
     fn unreadable(&self, why: &str) -> Error {
         Error::new(format!("cannot read the journal of {}: {why}", self.name())).hint(format!(
-            "its reports and patches are in {}; `pdebug audit {}` checks them",
+            "its reports and patches are in {}, and `pdebug audit {}` checks them; to use another run, give its id",
             self.dir.display(),
             self.name()
         ))

@@ -47,9 +47,14 @@ impl<'a> Store<'a> {
         if let Some(id) = id {
             return self.get(id);
         }
-        let found = self.all().into_iter().find(|record| record.state().is_ok_and(|state| suits(&state)));
+        for record in self.all() {
+            // Passing over a damaged record would undo or resume an older run than the user means.
+            if suits(&record.state()?) {
+                return Ok(record);
+            }
+        }
         let hint = "`pdebug list` shows the sessions, and `pdebug run \"the bug\"` starts one";
-        found.ok_or_else(|| Error::new(format!("there is no {what}")).hint(hint))
+        Err(Error::new(format!("there is no {what}")).hint(hint))
     }
 
     /// Opens a new record under an id that no other run has.
