@@ -313,6 +313,14 @@ fn under_landlock_nothing_strays_into_the_checkout_or_its_git_folder() {
     confines(&rig, "landlock");
 }
 
+#[test]
+fn under_landlock_a_last_check_that_adds_a_file_at_the_top_is_rolled_back_with_the_way_out() {
+    let rig = rig_with(fix("touch made.ignored").committed());
+    rig.remove_tool("bwrap");
+    rig.run(&[]).ends(3, "escalated").mentions(&["Landlock", "--skip-recheck"]);
+    rig.untouched();
+}
+
 /// Runs its arguments as on a kernel with no Landlock: a filter answers system call 444 with ENOSYS.
 const WITHOUT_LANDLOCK: &str = "
 import ctypes, os, struct, sys

@@ -55,18 +55,9 @@ impl Repo {
     fn layers(&self) -> Result<Layers> {
         // `stash create` fails without a word if a file's time has changed and its content has not.
         self.git.refresh()?;
-        let hint = "git cannot stash a file that is in conflict or was added with `-N`; `git add` such files first";
-        let made = self.git.call("stash create").text();
-        match made
-            .map_err(|error| {
-                if error.message.contains("save the current") && error.hint.is_none() {
-                    error.hint(hint)
-                } else {
-                    error
-                }
-            })?
-            .parse()
-        {
+        let hint = "git cannot stash a file that is in conflict or was added with `-N`; `git add` any such file first";
+        let explain = |error: Error| if error.hint.is_none() { error.hint(hint) } else { error };
+        match self.git.call("stash create").text().map_err(explain)?.parse() {
             Ok(files) => Ok(Layers { staged: self.parent(&files, 2)?, files }),
             Err(_) => self.head().map(|head| Layers { files: head.clone(), staged: head }),
         }
