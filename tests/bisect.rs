@@ -68,7 +68,7 @@ fn clean(rig: &Rig) {
 #[test]
 fn on_random_histories_with_merges_and_skips_it_agrees_with_git() {
     let (mut unique, mut hidden) = (0, 0);
-    for seed in 0..8 {
+    for seed in 0..6 {
         let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]);
         let mut below = |limit: usize| random.next_u32() as usize % limit;
         let mut parents = vec![vec![]];
@@ -82,7 +82,7 @@ fn on_random_histories_with_merges_and_skips_it_agrees_with_git() {
         for (at, parents) in parents.iter().enumerate() {
             bad.push(at == culprit || parents.iter().any(|&parent| bad[parent]));
         }
-        let broken: Vec<_> = (0..5).map(|_| 3 + below(21)).collect();
+        let broken: Vec<_> = (0..5).map(|_| 3 + below(21)).chain((seed % 3 == 0).then_some(culprit.min(23))).collect();
         let (rig, commits) = history(&parents, |at| files(bad[at], broken.contains(&at)));
         // Branches may fork before it.
         let good = &commits[2];

@@ -117,7 +117,7 @@ fn it_reports_before_its_time_is_up() {
     let ran = run(
         &rig,
         "it hangs",
-        &["--repro", "test -z \"$PDEBUG_ROLE\" || sleep 600; false", "--timeout", "14s", "--hypothesis", "x"],
+        &["--repro", "test -z \"$PDEBUG_ROLE\" || sleep 600; false", "--timeout", "10s", "--hypothesis", "x"],
     );
     assert_eq!(ran.ends(1, "no_fix").hypothesis("h1")["status"], "inconclusive", "{ran}");
     assert!(reports(&rig, &ran).contains("time was up"));

@@ -23,11 +23,18 @@ impl Git {
         call.text()?.lines().map(|sha| sha.parse().map_err(Error::new)).collect()
     }
 
-    /// The later name of each file that was renamed between two commits.
+    /// The name at `to` of each file that was renamed since `from`. It goes commit by commit, since a file's later
+    /// edits may leave it too unlike its old self.
     pub fn renames(&self, from: &CommitId, to: &CommitId) -> Result<BTreeMap<RepoPath, RepoPath>> {
-        let call = self.call("diff-tree -r -z -M --name-status --diff-filter=R");
-        let fields = call.args([from.as_str(), to.as_str()]).list()?;
-        Ok(fields.as_chunks().0.iter().filter_map(|[_, old, new]| old.parse().ok().zip(new.parse().ok())).collect())
+        let commits = self.call("rev-list --topo-order --reverse").args([&format!("{from}..{to}"), "--"]).bytes()?;
+        let call = self.call("diff-tree --stdin --no-commit-id -r -z -M --name-status --diff-filter=R");
+        let mut renames = BTreeMap::<RepoPath, RepoPath>::new();
+        for [_, old, new] in call.input(commits).list()?.as_chunks().0 {
+            let Some((old, new)) = old.parse().ok().zip(new.parse::<RepoPath>().ok()) else { continue };
+            renames.values_mut().filter(|name| **name == old).for_each(|name| *name = new.clone());
+            renames.entry(old).or_insert(new);
+        }
+        Ok(renames)
     }
 
     /// Makes a repository in the empty `folder` from a mailbox of patches, whatever the user's own settings are.

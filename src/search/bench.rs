@@ -5,8 +5,8 @@ use std::fs;
 use std::time::{Duration, Instant};
 
 use super::edit::{self, Edit, Sources};
-use super::say;
 use super::subsets::Judge;
+use super::{Lead, say};
 use crate::bisect::Symptom;
 use crate::model::testing::TestRun;
 use crate::model::{Config, Context, Error, RepoPath, Result, Verdict, text};
@@ -15,9 +15,13 @@ use crate::proof::Plan;
 use crate::runner;
 use crate::session::Record;
 
-/// An edit may make a loop endless, so a trial gets this many times as long as the unedited code took, and `SLACK`.
+/// An edit may make a loop endless, so a trial gets this many times as long as the unedited code took, and some slack.
 const SLOWDOWN: u32 = 4;
-const SLACK: Duration = Duration::from_secs(5);
+const SLACK: Duration = Duration::from_secs(10);
+/// The slack where the command may have to compile the edit, which the unedited code did not need.
+const SLACK_TO_COMPILE: Duration = Duration::from_secs(120);
+/// The time kept back for writing the report before the agent is ended.
+const RESERVE: Duration = Duration::from_secs(30);
 /// For a flaky failure: how often it may pass unedited, and how often it must pass with a cure.
 const FLAKY_RUNS: (usize, usize) = (100, 20);
 
@@ -41,7 +45,7 @@ pub struct Bench<'a> {
     pub near_miss: Option<String>,
     site: Site,
     plan: Plan,
-    config: &'a Config,
+    pub config: &'a Config,
     record: &'a Record,
     deadline: Instant,
     /// The longest that each command has taken on the unedited code.
@@ -63,8 +67,7 @@ impl<'a> Bench<'a> {
             plan,
             config,
             record,
-            // The rest is for writing the report before the agent is ended.
-            deadline: Instant::now() + config.timeout.mul_f64(0.85),
+            deadline: Instant::now() + config.timeout - RESERVE.min(config.timeout / 2),
             usual: HashMap::new(),
             baseline: None,
             edited: Vec::new(),
@@ -75,6 +78,21 @@ impl<'a> Bench<'a> {
 
     pub fn trials(&self) -> usize {
         self.cured.len()
+    }
+
+    /// Leaves the machine to a search for a reversal, which is likelier to succeed, for up to half the time.
+    pub fn give_way(&self) -> Result<()> {
+        say("waiting for the search of the culprit commit");
+        let until = Instant::now() + (self.deadline - Instant::now()) / 2;
+        loop {
+            let state = self.record.state()?;
+            let reversal = Lead::Reversal.mechanism(&state);
+            let mut at_work = state.investigations.iter().filter(|it| it.started.is_some() && it.handed_in.is_none());
+            if Instant::now() > until || !at_work.any(|it| it.hypothesis.mechanism == reversal) {
+                return Ok(());
+            }
+            std::thread::sleep(Duration::from_millis(100));
+        }
     }
 
     /// Finds what fails on the unedited code, and returns whether anything does.
@@ -126,7 +144,9 @@ impl<'a> Bench<'a> {
     fn run(&mut self, command: &str, folder: &str, most: Duration) -> Result<TestRun, Stop> {
         let (key, began) = (format!("{folder}\0{command}"), Instant::now());
         let usual = self.usual.get(&key).filter(|_| !self.edited.is_empty());
-        let limit = usual.map_or(most, |usual| most.min(*usual * SLOWDOWN + SLACK));
+        let is_script = |file: &RepoPath| [".py", ".js", ".cjs", ".mjs"].iter().any(|it| file.as_str().ends_with(it));
+        let slack = if self.edited.iter().all(|(file, _)| is_script(file)) { SLACK } else { SLACK_TO_COMPILE };
+        let limit = usual.map_or(most, |usual| most.min(*usual * SLOWDOWN + slack));
         let (run, _) = runner::run(&self.site, command, folder, limit.min(self.deadline - began))?;
         if Instant::now() >= self.deadline {
             return Err(Stop::Early("its time was up (--timeout)".into()));

@@ -12,6 +12,7 @@ use crate::model::text::MIB;
 use crate::model::{CommitId, HypothesisId, Result, State, text};
 use crate::process::{Cancel, Confinement, Site, read_capped};
 use crate::proof::Lab;
+use crate::runner::{FileRole, role_of};
 use crate::session::Record;
 use crate::triage;
 use crate::workspace::Workspace;
@@ -60,7 +61,7 @@ pub fn report(record: &Record, state: &State, id: HypothesisId, leads: &[Lead]) 
     let test = symptom.tests.first();
     let mut report = json!({
         "hypothesis_id": id,
-        "test_file": test.map_or("", |test| &test.file),
+        "test_file": investigator.test_file()?,
         "test_name": test.map_or("", |test| &test.name),
         "test_command": symptom.line(),
         "initial_test_result": if symptom.command.is_empty() { "not_run" } else { "fail" },
@@ -74,6 +75,9 @@ pub fn report(record: &Record, state: &State, id: HypothesisId, leads: &[Lead]) 
 impl Investigator<'_> {
     /// The inner error says that nothing was found, and why.
     fn search(&mut self, leads: &[Lead]) -> Result<Result<(Lead, Vec<Edit>), String>, Stop> {
+        if !leads.contains(&Lead::Reversal) {
+            self.bench.give_way()?;
+        }
         if !self.bench.reproduce(&self.bug)? {
             let why = "The search found nothing, because no test fails. It needs --repro CMD or a failing test.";
             return Ok(Err(why.into()));
@@ -99,12 +103,29 @@ impl Investigator<'_> {
         }))
     }
 
+    /// The lines that the failure's own output points at.
+    fn traced(&self) -> Result<Vec<Place>> {
+        Ok(triage::gather(&self.tree, self.base, &self.bench.symptom.output, None)?.triage.suspects)
+    }
+
+    /// Where the runner does not say which file the failing test is in, its trace may.
+    fn test_file(&self) -> Result<String> {
+        match self.bench.symptom.tests.first().filter(|test| !test.file.is_empty()) {
+            Some(test) => Ok(test.file.clone()),
+            None if self.bench.symptom.output.is_empty() || self.bench.config.repro.is_some() => Ok(String::new()),
+            None => {
+                let mut files = self.traced()?.into_iter().map(|place| place.file.to_string());
+                Ok(files.find(|file| role_of(file) == FileRole::Test).unwrap_or_default())
+            }
+        }
+    }
+
     fn variants(&mut self, family: Family, culprit: &[Edit]) -> Result<Vec<Edit>> {
         self.bench.put(&[])?;
         self.read_code()?;
         let Bench { sources, symptom, .. } = &self.bench;
         let mut suspects = self.evidence.triage.suspects.clone();
-        suspects.extend(triage::gather(&self.tree, self.base, &symptom.output, None)?.triage.suspects);
+        suspects.extend(self.traced()?);
         let changed = culprit.iter().flat_map(|part| (part.lines.start..=part.lines.end).map(|at| (&part.file, at)));
         suspects.extend(changed.map(|(file, at)| Place { file: file.clone(), line: at + 1 }));
         let scripts = sources.iter().filter(|(file, _)| symptom.mentions(file)).map(|(_, text)| text);

@@ -113,7 +113,7 @@ mod tests {
             bug in prop::collection::btree_set(0..30usize, 1..4),
             features in prop::collection::btree_set(0..30usize, 0..6),
         ) {
-            let hunk = |at| Edit { file: "f".parse().unwrap(), lines: 2 * at..2 * at + 2, new: vec![String::new(); 2] };
+            let hunk = |at: usize| Edit { file: "f".parse().unwrap(), lines: 2 * at..2 * at + 2, new: vec![String::new(); 2] };
             let expected = bug.is_disjoint(&features).then(|| bug.clone());
             let found = smallest(&mut Truth { bug, features }, &(0..15).map(hunk).collect::<Vec<_>>()).unwrap();
             prop_assert_eq!(found.map(|edits| touched(&edits)), expected);

@@ -163,7 +163,7 @@ mod tests {
         #[test]
         fn any_line_gives_variants_that_keep_its_line_break(line in r#"(if |not |[a1é "'#/*(),<+!:\[\]]){0,24}"#, python: bool) {
             for family in [Boundary, Operator] {
-                prop_assert!(variants(&format!("{line}\r\n"), family, python).iter().all(|it| it.ends_with("\r\n")));
+                prop_assert!(variants(&(line.clone() + "\r\n"), family, python).iter().all(|it| it.ends_with("\r\n")));
             }
         }
     }
