@@ -212,7 +212,7 @@ fn by_hand_it_hands_out_one_built_worktree_at_a_time() {
         assert_eq!(ran.json()["commit"], commits[rig.read(tree.join("built")).trim().parse::<usize>().unwrap()]);
         let result =
             [("broken", "skip"), ("bug", "bad"), ("step", "good")].into_iter().find(|it| tree.join(it.0).exists());
-        ran = bisect(&rig, &["--result", result.unwrap().1]);
+        ran = rig.pdebug(&["bisect", "--json", "--result", result.unwrap().1]).cwd(tree).finish();
         assert_eq!(ran.stderr, "");
     }
     finds(&rig, &ran, &commits[9]);

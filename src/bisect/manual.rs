@@ -16,6 +16,8 @@ use crate::workspace::{Tree, Workspace};
 pub const WORKSPACE: &str = "bisect-manual";
 const STATE: &str = "state.json";
 const SLOT: &str = "tree";
+/// A link to the checkout that the bisection belongs to.
+const CHECKOUT: &str = "owner";
 
 #[derive(Serialize, Deserialize)]
 pub struct Saved {
@@ -32,6 +34,14 @@ pub struct Saved {
 pub struct Manual {
     pub workspace: Workspace,
     _turn: File,
+}
+
+/// The repository around the current folder; from within the worktree that was handed out, the user's own.
+pub fn checkout() -> Result<Repo> {
+    let here = Repo::here()?;
+    let workspace = here.root.ancestors().nth(2).filter(|folder| folder.ends_with(WORKSPACE));
+    let owner = workspace.and_then(|folder| fs::read_link(folder.join(CHECKOUT)).ok());
+    owner.map_or(Ok(here), |owner| Repo::discover(&owner))
 }
 
 impl Saved {
@@ -66,7 +76,10 @@ impl Manual {
         if !create && !workspace.root.exists() {
             return Err(none_in_progress());
         }
-        let turn = File::open(workspace.folder("")?).and_then(|folder| folder.lock().map(|()| folder));
+        let folder = workspace.folder("")?;
+        // It is there already after the first command.
+        let _ = std::os::unix::fs::symlink(&repo.root, folder.join(CHECKOUT));
+        let turn = File::open(folder).and_then(|folder| folder.lock().map(|()| folder));
         Ok(Self { _turn: turn.context(format_args!("cannot lock {}", workspace.root.display()))?, workspace })
     }
 

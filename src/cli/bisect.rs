@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::output::{Output, warn};
-use crate::bisect::manual::{Manual, Saved};
+use crate::bisect::manual::{self, Manual, Saved};
 use crate::bisect::{self, Bisection, Due, Mark, News};
 use crate::git::Repo;
 use crate::model::{CommitId, Config, Error, Exit, Result, text, word};
@@ -54,7 +54,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, out: Output) -> Result<Exit> {
-    let repo = Repo::here()?;
+    let repo = manual::checkout()?;
     let Args { setup, build, test_timeout, .. } = args;
     let flags = Layer { setup, build, test_timeout, flaky: args.flaky.then_some(true), ..Layer::default() };
     let (config, warnings) = settings::load(&repo.root, flags)?;
