@@ -94,12 +94,10 @@ fn on_random_histories_with_merges_and_skips_it_agrees_with_git() {
         let said = String::from_utf8(said).unwrap();
         match said.split_once("could be any of:") {
             Some((_, listed)) => {
-                let mut gits: Vec<_> = listed.lines().filter(|line| line.len() == 40).collect();
-                let mut ours: Vec<String> =
-                    serde_json::from_value(ran.ends(1, "ambiguous").json()["candidates"].clone()).unwrap();
-                gits.sort();
-                ours.sort();
-                assert_eq!(ours, gits, "seed {seed}");
+                // Git stops once its own line of descent is spent, where other branches may still tell more.
+                let ours: Vec<String> = serde_json::from_value(ran.json()["candidates"].clone()).unwrap();
+                assert!(ours.contains(&commits[culprit]) && ours.iter().all(|it| listed.contains(it)), "{said}{ran}");
+                ran.exits((ours.len() > 1).into());
                 hidden += 1;
             }
             None => {
@@ -230,7 +228,7 @@ fn abandoning_removes_the_worktree_and_keeps_what_the_user_wrote_there() {
 }
 
 #[test]
-fn run_shows_the_agents_the_culprit_even_when_the_failing_test_is_newer() {
+fn run_records_the_culprit_even_when_the_failing_test_is_newer() {
     let mut rig = Rig::with_files(&[("sums.py", "def add(a, b):\n    return a + b\n")]);
     let good = rig.head();
     let culprit = rig.commit(&[("sums.py", "def add(a, b):\n    return a * b\n")]);
@@ -240,8 +238,8 @@ fn run_shows_the_agents_the_culprit_even_when_the_failing_test_is_newer() {
     rig.suite = Some("python3 -m unittest".into());
     rig.agent("h1", Agent::refutes());
     let ran = rig.run(&["--good", &good]);
-    let brief = rig.read(ran.ends(1, "no_fix").session_dir().join("briefs/h1.md"));
-    assert!(brief.contains(&culprit[..10]) && brief.contains("+    return a * b"), "{brief}");
+    let journal = rig.read(ran.ends(1, "no_fix").session_dir().join("journal.jsonl"));
+    assert!(journal.contains(&culprit) && journal.contains("+    return a * b"), "{journal}");
 
     rig.run(&["--good", &culprit]).fails_with(&["is bad"]);
     rig.run(&["--good", "nowhere"]).fails_with(&["not a commit"]);

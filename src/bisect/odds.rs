@@ -110,6 +110,10 @@ impl Odds {
         if !tip.failed && !tip.skipped {
             return again(self.tip);
         }
+        let hidden = if self.flaky { hidden } else { self.behind_every_failure(hidden) };
+        if let Some(witness) = self.witness(&hidden).filter(|_| !self.flaky) {
+            return again(witness);
+        }
         let beside_good = hidden.iter().any(|&at| self.nodes[at].parents.contains(&0));
         if beside_good && !good.skipped && !self.is_cleared(good.passes) { again(0) } else { Next::Found(hidden) }
     }
@@ -138,6 +142,31 @@ impl Odds {
         }
         hidden.reverse();
         hidden
+    }
+
+    /// Failures on other branches narrow down `hidden`, unless they have a cause of their own.
+    fn behind_every_failure(&self, mut hidden: Vec<usize>) -> Vec<usize> {
+        for failed in (1..self.nodes.len()).filter(|&at| self.nodes[at].failed) {
+            let behind = self.ancestors(failed, |_| true);
+            if hidden.iter().any(|at| behind.contains(at)) {
+                hidden.retain(|at| behind.contains(at));
+            }
+        }
+        hidden
+    }
+
+    /// An untested commit on another branch that descends from only some of `hidden`, and so tells them apart.
+    fn witness(&self, hidden: &[usize]) -> Option<usize> {
+        let mut counts = vec![0; self.nodes.len()];
+        for &suspect in hidden {
+            let mut descends = vec![false; self.nodes.len()];
+            for (at, node) in self.nodes.iter().enumerate().skip(suspect) {
+                descends[at] = at == suspect || node.parents.iter().any(|&parent| descends[parent]);
+                counts[at] += usize::from(descends[at]);
+            }
+        }
+        let is_untested = |node: &Node| !node.failed && !node.skipped && node.passes == 0;
+        self.nodes.iter().zip(counts).position(|(node, count)| is_untested(node) && (1..hidden.len()).contains(&count))
     }
 
     /// How much less likely the results are if `more` further passes came from commits with the bug. The failure
@@ -286,14 +315,17 @@ mod tests {
             skipped in prop::collection::vec(1..40usize, 0..12),
         ) {
             let (rows, culprit) = (tangle(length, &mut seeded(seed)), 1 + culprit % length);
-            let marks = descends(&rows, culprit).into_iter().map(mark).enumerate();
-            let truth: Vec<_> =
-                marks.map(|(at, mark)| if at < length && skipped.contains(&at) { Mark::Skip } else { mark }).collect();
-            let (end, _) = play(Odds::new(rows, flaky), jobs, |at| truth[at]);
+            let results = |culprit| -> Vec<_> {
+                let marks = descends(&rows, culprit).into_iter().map(mark).enumerate();
+                marks.map(|(at, mark)| if at < length && skipped.contains(&at) { Mark::Skip } else { mark }).collect()
+            };
+            let truth = results(culprit);
+            let (end, _) = play(Odds::new(rows.clone(), flaky), jobs, |at| truth[at]);
             let Next::Found(named) = end else { panic!("{end:?}") };
-            prop_assert!(named.contains(&culprit));
-            prop_assert!(named.iter().rev().skip(1).all(|&at| truth[at] == Mark::Skip));
-            prop_assert_eq!(named.last().map(|&at| truth[at]), Some(Mark::Bad));
+            prop_assert!(named.contains(&culprit) && named.iter().rev().skip(1).all(|&at| truth[at] == Mark::Skip));
+            if !flaky {
+                prop_assert_eq!(named, (1..=length).filter(|&other| results(other) == truth).collect::<Vec<_>>());
+            }
         }
     }
 }
