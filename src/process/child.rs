@@ -1,6 +1,8 @@
 //! A supervised command to talk to while it runs: a debugger, a browser, a server.
 
 use std::io::Read;
+use std::os::unix::fs::FileTypeExt;
+use std::path::PathBuf;
 use std::process::{ChildStdin, ChildStdout, Stdio};
 use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
@@ -21,6 +23,13 @@ pub struct Child {
 }
 
 impl Cmd {
+    /// A path by which another process can read pdebug's standard input, if that is a pipe or a file.
+    pub fn own_input() -> Option<PathBuf> {
+        let path = PathBuf::from(format!("/proc/{}/fd/0", std::process::id()));
+        let kind = path.metadata().ok()?.file_type();
+        (kind.is_fifo() || kind.is_file()).then_some(path)
+    }
+
     /// Starts the command and returns at once. Its time limit and cancellation are the caller's to watch.
     pub fn spawn(self) -> Result<Child> {
         let mut command = self.supervised(Input::Lifeline);

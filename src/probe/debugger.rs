@@ -1,0 +1,90 @@
+//! The debuggers, and which one a request needs.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Program, Request, native};
+use crate::model::{Error, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Debugger {
+    Jvm,
+    Node,
+    Python,
+    Lldb,
+    Delve,
+}
+
+impl Debugger {
+    pub fn for_file(file: &str) -> Option<Self> {
+        Some(match Path::new(file).extension()?.to_str()? {
+            "java" => Self::Jvm,
+            "js" | "cjs" | "mjs" | "jsx" | "ts" | "cts" | "mts" | "tsx" => Self::Node,
+            "py" => Self::Python,
+            "c" | "h" | "cc" | "cpp" | "cxx" | "hpp" | "rs" => Self::Lldb,
+            "go" => Self::Delve,
+            _ => return None,
+        })
+    }
+
+    fn for_program(word: &Path) -> Option<Self> {
+        Some(match word.file_name()?.to_str()?.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') {
+            "java" | "mvn" | "mvnw" | "gradle" | "gradlew" => Self::Jvm,
+            "node" | "npm" | "npx" | "pnpm" | "yarn" | "jest" | "vitest" | "mocha" => Self::Node,
+            "python" | "pytest" | "uv" | "poetry" => Self::Python,
+            "cargo" => Self::Lldb,
+            "go" => Self::Delve,
+            name => return Self::for_file(name),
+        })
+    }
+
+    /// The points' files decide; failing that, the command.
+    pub(super) fn choose(request: &Request, program: &Program, executable: Option<&Path>) -> Result<Self> {
+        let mut named = request.points.iter().filter_map(|point| Some((Self::for_file(&point.file)?, &point.file)));
+        let first = named.next();
+        if let Some(((_, one), (_, other))) = first.and_then(|first| Some((first, named.find(|it| it.0 != first.0)?))) {
+            return Err(Error::new(format!("{one} and {other} need different debuggers"))
+                .hint("probe each language in a run of its own"));
+        }
+        let by_name = || program.words()?.iter().find_map(|word| Self::for_program(word.as_ref()));
+        let by_content = || executable.filter(|_| request.points.is_empty()).and_then(native::debugger_of);
+        request.debugger.or(first.map(|it| it.0)).or_else(by_name).or_else(by_content).ok_or_else(|| {
+            Error::new("cannot tell which debugger to use; there is one for Java, JavaScript, Python, C, Rust and Go")
+                .hint("name it with --debugger jvm|node|python|lldb|delve; in other languages, print the values")
+        })
+    }
+
+    pub(super) fn observes(self) -> &'static str {
+        match self {
+            Self::Jvm => "JVM",
+            Self::Node => "Node process",
+            Self::Python => "Python process",
+            Self::Lldb => "compiled program",
+            Self::Delve => "Go program",
+        }
+    }
+
+    pub(super) fn how_to_start(self) -> &'static str {
+        match self {
+            Self::Jvm => "give a command that starts a new JVM and leaves JAVA_TOOL_OPTIONS as it is",
+            Self::Node => "give a command that starts Node and leaves NODE_OPTIONS as it is",
+            Self::Python => "give a command that starts Python, without -I, -E or -S, and leaves PYTHONPATH as it is",
+            Self::Lldb => "give the program itself, built with -g, or `cargo test` or `cargo run`",
+            Self::Delve => "give `go test`, `go run`, or the program itself, built with -gcflags='-N -l'",
+        }
+    }
+
+    /// An error that says how to install it.
+    pub(super) fn missing(self) -> Error {
+        let (what, install) = match self {
+            Self::Jvm => ("JDK", "apt install default-jdk-headless"),
+            Self::Node => ("Node", "apt install nodejs"),
+            Self::Python => ("debugpy", "python3 -m pip install debugpy"),
+            Self::Lldb => ("lldb-dap", "conda install -c conda-forge lldb"),
+            Self::Delve => ("delve (dlv)", "go install github.com/go-delve/delve/cmd/dlv@latest"),
+        };
+        Error::new(format!("the debugger is missing: found no {what}")).hint(format!("install it with `{install}`"))
+    }
+}

@@ -1,0 +1,94 @@
+//! Telling from an expression's text whether it would change the program. This catches mistakes, not disguises.
+
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
+use super::Debugger;
+
+/// The part of `expression` that assigns or plainly mutates, if one does.
+pub fn side_effect(expression: &str, debugger: Option<Debugger>) -> Option<String> {
+    static COMPARISON: LazyLock<Regex> = crate::pattern!(r"<<=|>>=|[=!]==?|[<>]=|=>");
+    static NAMED_ARGUMENT: LazyLock<Regex> = crate::pattern!(r"[(,]\s*\w+\s*=");
+    static CHANGE: LazyLock<Regex> = crate::pattern!(
+        r"(?x) = | \+\+ | -- | \b(?:delete|await|yield)\s
+        | (?:\.|->)\s*(?:
+            (?i: add|append|push|pop|put|insert|remove|delete|clear|set|write|reset|offer|poll|increment|decrement)
+            (?:[A-Z_]\w*)?
+          | (?i: extend|update|discard|sort|reverse|shift|unshift|splice|fill|assign|next|read|readline|readlines
+               |close|send|kill|exit|system|unlink|rmtree|truncate|drain|swap|store|lock|unlock|acquire|release
+               |setdefault|popitem|popleft|appendleft)
+          | getAnd\w+ | compareAndSet | computeIf\w+ | __(?:set|del)\w+__ | (?:exec|spawn|rm|unlink)\w*Sync
+        )\s*\(
+        | (?:^|[^.\w])(?:next|setattr|delattr|exec|eval|exit|open|system|free|memset|memcpy|strcpy)\s*\("
+    );
+    let code = without_strings(expression);
+    let blank_comparison = |found: &Captures| if matches!(&found[0], "<<=" | ">>=") { "=" } else { " " };
+    let mut code = COMPARISON.replace_all(&code, blank_comparison).into_owned();
+    if debugger == Some(Debugger::Python) {
+        code = NAMED_ARGUMENT.replace_all(&code, " ").into_owned();
+    }
+    Some(CHANGE.find(&code)?.as_str().trim_matches(|c: char| c.is_whitespace() || c == '(').to_owned())
+}
+
+/// Whether `expression` names nothing of the program, so that seeing its value shows nothing.
+pub fn is_constant(expression: &str) -> bool {
+    static NAME: LazyLock<Regex> = crate::pattern!(r"\b[\p{L}_]\w*");
+    const WORDS: [&str; 11] =
+        ["true", "false", "True", "False", "None", "null", "nil", "undefined", "not", "and", "or"];
+    NAME.find_iter(&without_strings(expression)).all(|name| WORDS.contains(&name.as_str()))
+}
+
+/// Empties the string literals, keeping the code that an f-string or a template holds.
+fn without_strings(expression: &str) -> String {
+    static STRING: LazyLock<Regex> =
+        crate::pattern!(r#"(?s)(\b[fF][rR]?)?(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|(`)(?:[^`\\]|\\.)*`"#);
+    static INSERTED: LazyLock<Regex> = crate::pattern!(r"\{([^{}]*?)=?\}");
+    let emptied = STRING.replace_all(expression, |found: &Captures| {
+        let is_template = found.get(1).or(found.get(2)).is_some();
+        let inserted = INSERTED.captures_iter(&found[0]).filter(|_| is_template);
+        inserted.fold(" ".to_owned(), |code, part| code + &part[1] + " ")
+    });
+    emptied.into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn assignments_and_mutating_calls_are_found() {
+        let changes = "x = 1; x += 1; x >>= 1; (y := 2); i++; --i; items.pop(); map.putAll(m); user.setName(n); \
+            next(rows); delete a.b; `${x = 1}`; f'{q.pop()}'; n.incrementAndGet(); p->clear(); wg.Add(1); f(x = 1)";
+        for expression in changes.split("; ") {
+            assert!(side_effect(expression, None).is_some(), "{expression}");
+        }
+    }
+
+    #[test]
+    fn comparisons_and_reading_calls_are_allowed() {
+        let reads = "a == b; a !== b; a <= b; xs.map(x => x.id); set(xs); node.next; user.address(); a - -b; \
+            config.settings(); sorted(xs, key=len); f'{x=}'; re.exec(s); d.get('a=b')";
+        for expression in reads.split("; ") {
+            assert_eq!(side_effect(expression, Some(Debugger::Python)), None, "{expression}");
+        }
+    }
+
+    #[test]
+    fn a_constant_names_nothing() {
+        assert!(["1 + 1", "'total'", "not True", "1e3"].into_iter().all(is_constant));
+        assert!(!["x", "1 + n", "f'{x}'"].into_iter().any(is_constant));
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn text_in_a_string_is_no_side_effect(text in r#"[^"\\]{0,8}(=|\+\+|\.pop\()[^"\\]{0,8}"#) {
+            let expression = format!("name == \"{text}\"");
+            prop_assert_eq!(side_effect(&expression, None), None);
+        }
+    }
+}
