@@ -166,6 +166,19 @@ fn the_build_and_the_linter_may_not_get_worse() {
 }
 
 #[test]
+fn a_fix_to_a_dependency_is_proved_with_it_installed_and_waits_for_the_user_to_install_it() {
+    let mut rig = Rig::new();
+    rig.commit_base(&[("requirements.txt", "calendar==1\n")]);
+    rig.write("installed.ignored", "calendar==1\n");
+    let fix =
+        Fix::new("Too old.", citation("requirements.txt", 1, "calendar==1")).file("requirements.txt", "calendar==2\n");
+    let fix = with_test(fix, "version", &["self.assertIn('==2', open('installed.ignored').read())"]);
+    let ran = judge(&rig, fix, &["--setup", "cp requirements.txt installed.ignored"]);
+    assert_eq!(ran.ends(3, "escalated").mentions(&["--skip-recheck"]).hypothesis("h1")["verdict"], "proven");
+    rig.applied(&rig.call(&["apply", "--json", "--skip-recheck", &ran.session_id(), "h1"]), &["h1"]);
+}
+
+#[test]
 fn a_project_with_no_tests_is_fixed_by_the_first_one() {
     let rig = Rig::with_files(&[("almanac/__init__.py", ""), (LEAP, LEAP_BUGGY), (CLOCK, ""), (YEAR, "")]);
     assert!(lands(&rig, leap_fix(), &[]).contains("no suite"));

@@ -14,7 +14,7 @@ use crate::model::verdict::{Candidate, TREE};
 use crate::model::{Check, CommitId, Config, Error, Event, Finding, HypothesisId, RepoPath, Result, secrets, text};
 use crate::process::{Cancel, Log, Site};
 use crate::runner;
-use crate::runner::detect::{Package, Project, Step};
+use crate::runner::detect::{Package, Project, Step, pins_dependencies};
 use crate::session::Session;
 use crate::workspace::{Lease, Tree, Workspace};
 
@@ -40,6 +40,8 @@ pub struct Lab<'a> {
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
     pub setup: Vec<Step>,
+    /// Installs dependencies anew, at a commit that changes them.
+    pub install: Vec<Step>,
     pub build: Vec<Step>,
     pub suite: Vec<Step>,
     pub lint: Vec<Step>,
@@ -111,7 +113,8 @@ impl<'a> Lab<'a> {
             steps
         };
         Plan {
-            setup: or_detected(config.setup.as_slice(), |package| package.setup.as_slice()),
+            setup: or_detected(config.setup.as_slice(), Package::setup),
+            install: or_detected(config.setup.as_slice(), |package| package.install.as_slice()),
             build: or_detected(config.build.as_slice(), |package| &package.build),
             suite: or_detected(&config.suite, |package| std::slice::from_ref(&package.suite)),
             lint: given(config.lint.as_slice()),
@@ -156,16 +159,16 @@ impl<'a> Lab<'a> {
     pub fn recheck(&self, fix: &Candidate) -> Result<Result<(), String>> {
         let mut site = self.workspace.checkout_site()?;
         self.equip(&mut site);
-        let build = self.build(&site, &self.plan(&fix.files), "checkout")?;
+        let build = self.build(&site, &self.plan(&fix.files).build, "checkout")?;
         let (run, log) = runner::run(&site, &command_at(&fix.test_command, &site), "", self.config.test_timeout)?;
         self.keep_log("checkout-test", &log)?;
         Ok(if run.shows_passing(&fix.tests) { Ok(()) } else { Err(build.unwrap_or_default() + &run.output) })
     }
 
     /// Every package is built, even if another fails. Returns the output of the first that does.
-    fn build(&self, site: &Site, plan: &Plan, label: &str) -> Result<Option<String>> {
+    fn build(&self, site: &Site, steps: &[Step], label: &str) -> Result<Option<String>> {
         let mut broken = None;
-        for step in &plan.build {
+        for step in steps {
             let (ran, log) = plain(site, step, self.config.suite_timeout)?;
             if !ran.ended.success() {
                 self.keep_log(&format!("{label}-build"), &log)?;
@@ -222,8 +225,19 @@ impl Stand<'_> {
             none => none.insert(self.lab.workspace.lease(commit)?),
         };
         tree.site.cancel = self.cancel.clone();
-        self.lab.set_up(tree, &self.plan)?;
-        self.broken_build = self.lab.build(&tree.site, &self.plan, &self.label)?;
+        let (lab, plan) = (self.lab, &self.plan);
+        let may_differ = !plan.install.is_empty() && *commit != lab.base;
+        let changes = if may_differ { lab.repo.git.changes(&lab.base, commit)? } else { Vec::new() };
+        let steps = if changes.iter().any(|change| pins_dependencies(&change.path)) {
+            // Like an agent's, what this installs must be gone after the next move.
+            tree.lend(commit)?;
+            lab.equip(&mut tree.site);
+            [&plan.install[..], &plan.build].concat()
+        } else {
+            lab.set_up(tree, plan)?;
+            plan.build.clone()
+        };
+        self.broken_build = lab.build(&tree.site, &steps, &self.label)?;
         self.at = Some(commit.clone());
         Ok(())
     }

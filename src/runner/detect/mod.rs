@@ -41,7 +41,10 @@ pub struct Step {
 #[derive(Clone)]
 pub struct Package {
     pub folder: String,
-    pub setup: Option<Step>,
+    /// Installs its dependencies, where its test command does not.
+    pub install: Option<Step>,
+    /// Whether the checkout has them, for worktrees to take.
+    installed: bool,
     pub build: Vec<Step>,
     pub suite: Step,
     /// The command for a part of the suite, given the nearest test files and the changed files, from `folder`.
@@ -195,7 +198,19 @@ impl Package {
         let suite = Step::found(folder, suite);
         let narrow =
             |package: &Self, tests: &[&str], _: &[&str]| package.run_with(tests.iter().map(|test| text::quote(test)));
-        Self { folder: folder.into(), setup: None, build: Vec::new(), runner: suite.command.clone(), suite, narrow }
+        Self {
+            folder: folder.into(),
+            install: None,
+            installed: true,
+            build: Vec::new(),
+            runner: suite.command.clone(),
+            suite,
+            narrow,
+        }
+    }
+
+    pub fn setup(&self) -> &[Step] {
+        if self.installed { &[] } else { self.install.as_slice() }
     }
 
     /// `None` if there are no arguments, since that would be the whole suite again.
@@ -203,6 +218,14 @@ impl Package {
         let arguments: BTreeSet<String> = arguments.collect();
         (!arguments.is_empty()).then(|| format!("{} {}", self.runner, text::join(arguments, " ")))
     }
+}
+
+/// Whether a change to this file calls for installing dependencies anew.
+pub fn pins_dependencies(file: &RepoPath) -> bool {
+    let locks =
+        "package-lock.json yarn.lock pnpm-lock.yaml uv.lock poetry.lock Pipfile.lock Gemfile.lock composer.lock";
+    let name = file.file_name();
+    locks.split(' ').any(|lock| lock == name) || name.starts_with("requirements") && name.ends_with(".txt")
 }
 
 fn read_makefile(project: &Project, folder: &str) -> Option<Package> {

@@ -69,7 +69,8 @@ fn read(project: &Project, folder: &str) -> Option<Package> {
     );
     let built = order.iter().filter(|folder| tests_may_load_build(project, folder));
     Some(Package {
-        setup: (needs_install && missing).then(|| Step::found(top, install)),
+        install: needs_install.then(|| Step::found(top, install)),
+        installed: !missing,
         build: built.map(|folder| Step::found(folder, format!("{manager} run build"))).collect(),
         runner,
         ..Package::new(folder, suite)

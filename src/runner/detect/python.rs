@@ -20,14 +20,13 @@ fn read(project: &Project, folder: &str) -> Option<Package> {
     let venv = places.find(|(above, name)| project.checkout.join(above).join(name).join("pyvenv.cfg").is_file());
     let locked = ancestors(folder).find(|above| project.has(&join(above, "uv.lock")) && which::which("uv").is_ok());
 
-    let (mut setup, mut variables) = (None, "");
+    let mut variables = "";
     let (python, has_pytest) = match (venv, locked) {
         (Some((above, name)), _) => {
             let python = format!("{name}/bin/python");
             (from_here(above, &python), finds_pytest(&project.checkout.join(above).join(python)))
         }
         (None, Some(above)) => {
-            setup = Some(Step::found(above, "uv sync --frozen --all-packages"));
             (from_here(above, ".venv/bin/python"), project.text(above, "uv.lock").contains("name = \"pytest\""))
         }
         (None, None) => {
@@ -36,6 +35,11 @@ fn read(project: &Project, folder: &str) -> Option<Package> {
             }
             ("python3".to_owned(), finds_pytest(Path::new("python3")))
         }
+    };
+    let from_list = venv.is_some() && project.has(&join(folder, "requirements.txt"));
+    let install = match locked {
+        Some(above) => Some(Step::found(above, "uv sync --frozen --all-packages")),
+        None => from_list.then(|| Step::found(folder, format!("{python} -m pip install -r requirements.txt"))),
     };
     let python = format!("{variables}{python}");
     let configured = ["pytest.ini", "conftest.py"].iter().any(|name| project.has(&join(folder, name)))
@@ -47,13 +51,13 @@ fn read(project: &Project, folder: &str) -> Option<Package> {
         Package { narrow, ..Package::new(folder, format!("{python} manage.py test")) }
     } else if has_pytest {
         Package::new(folder, format!("{python} -m pytest"))
-    } else if venv.is_none() && setup.is_none() && which::which("pytest").is_ok() {
+    } else if venv.is_none() && locked.is_none() && which::which("pytest").is_ok() {
         Package::new(folder, "PYTHONPATH=.:src${PYTHONPATH:+:$PYTHONPATH} pytest")
     } else {
         let suite = format!("{python} -m unittest discover{}", discovery(project, folder, parent(topmost_test)));
         Package { runner: format!("{python} -m unittest"), ..Package::new(folder, suite) }
     };
-    Some(Package { setup, ..package })
+    Some(Package { install, installed: venv.is_some(), ..package })
 }
 
 /// Discovery enters only packages, so tests in a plain folder must be pointed out.
