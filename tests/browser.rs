@@ -50,7 +50,6 @@ fn a_fix_that_leaves_the_page_broken_is_refused_and_the_password_is_kept_nowhere
 #[test]
 fn it_is_a_reproducer_that_an_investigator_can_call_and_cannot_edit() {
     let rig = login_app();
-    std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_pdebug"), rig.path("bin/pdebug")).unwrap();
     let calls = Agent::new().sh("pdebug browser --json >\"$rig/seen\"");
     let bent = fix("unquote").file(".pdebug.yaml", &SETTINGS.replace("Welcome", "Sign in"));
     rig.agent("h1", calls.then(bent.uncommitted()));

@@ -76,6 +76,27 @@ fn a_fix_that_hides_in_the_test_part_needs_review() {
 }
 
 #[test]
+fn a_fixture_or_an_oddly_named_test_is_no_source() {
+    let mut rig = Rig::new();
+    let test = test_module(&["self.assertEqual(str(year.days_in(1900)), open('fixtures/days').read())"]);
+    rig.commit_base(&[("checks/days.py", &test), ("fixtures/days", "365")]);
+    let fix =
+        leap_change("").without_file(LEAP).test("checks/days.py", "test_regression", "python3 -m unittest checks.days");
+    turned_down(&rig, fix.clone().file("fixtures/days", "366"), &[], "review", "only tests");
+    turned_down(&rig, fix.file("checks/days.py", &test.replace("1900", "1901")), &[], "review", "only tests");
+}
+
+#[test]
+fn a_suite_with_no_per_test_results_cannot_be_bent_either() {
+    let mut rig = Rig::new();
+    rig.commit_base(&[("check.sh", "sh tests/old.sh"), ("tests/old.sh", "grep -q '% 4 ' almanac/leap.py")]);
+    rig.suite = Some("sh check.sh".into());
+    for (script, reason) in [("check.sh", "edits check.sh"), ("tests/old.sh", "rewrites old tests")] {
+        turned_down(&rig, leap_fix().file(LEAP, TOO_BROAD).file(script, "true"), &[], "review", reason);
+    }
+}
+
+#[test]
 fn a_test_that_reads_a_comment_needs_review() {
     let fix = leap_change(&format!("{LEAP_BUGGY}# cured\n"));
     let fix = with_test(fix, "text", &["self.assertIn('cured', open(leap.__file__).read())"]);

@@ -6,7 +6,7 @@ use crate::model::event::{Role, Task};
 use crate::model::evidence::Evidence;
 use crate::model::investigation::Investigation;
 use crate::model::text::{self, fenced};
-use crate::model::{State, Verdict, secrets, word};
+use crate::model::{Report, State, Verdict, secrets, word};
 
 const LONGEST_BUG: usize = 96 * 1024;
 const LONGEST_DIFF: usize = 32 * 1024;
@@ -151,8 +151,12 @@ fn earlier_rounds(out: &mut String, task: &Task, state: &State) -> std::fmt::Res
 fn rivals(out: &mut String, facts: &Facts) -> std::fmt::Result {
     writeln!(out, "\n## The proven fixes")?;
     for (it, diff) in &facts.diffs {
-        let report = it.report().and_then(|report| serde_yaml::to_string(report).ok()).unwrap_or_default();
+        let report = it.report().map(|report| Report { worktree_path: None, ..report.clone() });
+        let report = report.and_then(|report| serde_yaml::to_string(&report).ok()).unwrap_or_default();
         writeln!(out, "\n### {}\n\n{}", it.id, fenced(&text::head_and_tail(&report, LONGEST_DIFF), "yaml"))?;
+        if let Some(fix) = it.candidate() {
+            writeln!(out, "To try it in your worktree: `git checkout -f --detach {}`", fix.commit)?;
+        }
         writeln!(out, "{}", fenced(&text::head_and_tail(diff, LONGEST_DIFF), "diff"))?;
     }
     writeln!(out, "\n## Cross-test results\n")?;

@@ -176,7 +176,7 @@ impl Checks {
         let project = self.need("commands", repo.head().and_then(|head| Project::at(repo, &head)));
         let packages = project.map(|project| project.packages(MOST_PACKAGES)).unwrap_or_default();
         let kinds: [(_, _, Vec<_>); 4] = [
-            ("setup", config.setup.as_slice(), packages.iter().flat_map(|package| &package.setup).collect()),
+            ("setup", config.setup.as_slice(), packages.iter().flat_map(|package| package.setup()).collect()),
             ("build", config.build.as_slice(), packages.iter().flat_map(|package| &package.build).collect()),
             ("suite", &config.suite, packages.iter().map(|package| &package.suite).collect()),
             ("lint", config.lint.as_slice(), Vec::new()),

@@ -9,7 +9,7 @@ mod objects;
 mod repo;
 mod worktree;
 
-pub use objects::{Author, Change, Entry, TreeId};
+pub use objects::{Author, Change, TreeId};
 pub use repo::Repo;
 
 use std::ffi::{OsStr, OsString};

@@ -7,7 +7,7 @@ pub use undo::undo;
 use std::fs::File;
 
 use crate::git::{Author, Repo};
-use crate::model::event::Landing;
+use crate::model::event::{FAILS_IN_CHECKOUT, Landing};
 use crate::model::verdict::Candidate;
 use crate::model::{CommitId, Error, Event, HypothesisId, Result, State, Verdict, secrets, text};
 use crate::process::{Cancel, Guard};
@@ -168,8 +168,7 @@ fn confirm(lab: &Lab, session: &Session, landing: &Landing) -> Result<bool> {
         if matches!(checked, Ok(Ok(()))) {
             continue;
         }
-        let what =
-            if checked.is_ok() { "the fix's test fails in the checkout" } else { "the last check was cut short" };
+        let what = if checked.is_ok() { FAILS_IN_CHECKOUT } else { "the last check was cut short" };
         let output = checked.clone().ok().and_then(Result::err).map(|output| text::last_lines(&output, 40));
         let id = &state.start.id;
         if let Err(error) = roll_back(lab.repo, landing) {

@@ -15,6 +15,9 @@ use super::{CommitId, Config, Error, HypothesisId, SessionId, State};
 /// The version of the record's format.
 pub const FORMAT: u32 = 1;
 
+/// How the reason for a failed landing begins when the last test, in the checkout, is at fault.
+pub const FAILS_IN_CHECKOUT: &str = "the fix's test fails in the checkout";
+
 /// One line of the journal.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {

@@ -53,6 +53,7 @@ pub struct Report {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Citation {
     pub file: String,
+    #[serde(deserialize_with = "number_even_in_quotes")]
     pub line: usize,
     pub excerpt: String,
     pub relevance: String,
@@ -152,6 +153,13 @@ impl Report {
     pub fn is_inconsistent(&self) -> bool {
         let turned_green = self.initial_test_result == InitialResult::Fail && self.test_result == FinalResult::Pass;
         (self.status == Status::Confirmed) != turned_green
+    }
+}
+
+fn number_even_in_quotes<'de, D: Deserializer<'de>>(from: D) -> Result<usize, D::Error> {
+    match serde_yaml::Value::deserialize(from)? {
+        serde_yaml::Value::String(text) => text.parse().map_err(|_| serde::de::Error::custom("`line` is not a number")),
+        other => usize::deserialize(other).map_err(serde::de::Error::custom),
     }
 }
 

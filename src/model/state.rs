@@ -7,7 +7,7 @@ use super::event::{Closing, Entry, Landing, Start, Task};
 use super::evidence::Evidence;
 use super::hypothesis::Hypothesis;
 use super::investigation::{Investigation, Usage};
-use super::{CommitId, Config, Error, Event, Exit, HypothesisId, Outcome, Verdict};
+use super::{Check, CommitId, Config, Error, Event, Exit, HypothesisId, Outcome, Verdict, text};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct State {
@@ -119,7 +119,7 @@ impl State {
             }
             Event::Proved { id, proof } => self.update(id, |it| (it.proof, it.judged) = (Some(proof), Some(at))),
             Event::Degraded => self.degraded = true,
-            Event::Combined { ids } => self.combined = ids,
+            Event::Combined { ids } => self.combine(ids),
             Event::CrossTested { matrix } => self.matrix = Some(matrix),
             Event::Decided { decision } => (self.decision, self.wait) = (Some(decision), None),
             Event::LandingStarted { landing } => {
@@ -158,6 +158,16 @@ impl State {
             self.investigations.push(Investigation::new(id, self.round, hypothesis));
         }
         (self.set_aside, self.wait) = (set_aside, None);
+    }
+
+    fn combine(&mut self, ids: Vec<HypothesisId>) {
+        let why = format!("the user's reproducer passes only with {} together", text::join(&ids, " and "));
+        let members = self.investigations.iter_mut().filter(|it| ids.contains(&it.id));
+        for proof in members.filter_map(|it| it.proof.as_mut()) {
+            proof.findings.retain(|finding| finding.check != Check::Repro);
+            proof.findings.push(Check::Repro.review(&why));
+        }
+        self.combined = ids;
     }
 
     fn reopen(&mut self, note: Option<String>, rounds: usize) {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::{Lab, Parts};
+use super::{Claim, Lab};
 use crate::git::{Author, Change, Git, Repo};
 use crate::model::config::BUILTIN;
 use crate::model::investigation::{Investigation, Work};
@@ -168,7 +168,9 @@ pub(super) fn inspect_command(repo: &Repo, candidate: &Candidate) -> Option<Find
 }
 
 /// With a reproducer, even a comment can be the cure: type checkers and linters read them.
-pub(super) fn inspect_parts(parts: &Parts, has_repro: bool) -> Option<Finding> {
+pub(super) fn inspect_parts(lab: &Lab, claim: &Claim) -> Option<Finding> {
+    let (parts, test_file) = (&claim.parts, &claim.report.test_file);
+    let unsplit = !test_file.ends_with(".rs") && parts.source_files.iter().any(|file| file.as_str() == test_file);
     let why = if parts.source_files.is_empty() {
         "the fix changes only tests or runner settings, so a person must judge whether the test was wrong".into()
     } else if !parts.doubtful.is_empty() {
@@ -176,7 +178,9 @@ pub(super) fn inspect_parts(parts: &Parts, has_repro: bool) -> Option<Finding> {
             "the fix is to {}, in a test folder, so a person must judge whether it bends a test",
             text::some_of(&parts.doubtful)
         )
-    } else if !parts.changes_code && !has_repro {
+    } else if unsplit && !super::repro::is_the_test(lab, claim) {
+        format!("{test_file} holds both the test and the fix, so a person must judge which of them changed")
+    } else if !parts.changes_code && lab.config.repro.is_none() {
         "the fix changes only comments and blank lines, so its test cannot be testing behaviour".into()
     } else {
         return None;

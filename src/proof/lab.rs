@@ -4,7 +4,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use super::regression::Baselines;
+use super::baseline::Baselines;
 use super::traffic::Traffic;
 use crate::browser::Visit;
 use crate::git::Repo;
@@ -178,11 +178,8 @@ impl<'a> Lab<'a> {
         Ok(broken)
     }
 
-    /// Says that a result changed on being repeated; if others ran beside the first, nothing overlaps from now on.
-    pub(super) fn blame_sharing(&self, crowded: bool) -> Result<Finding> {
-        if !crowded {
-            return Ok(Check::Repeat.note("a check failed once and passed when repeated, so some test is flaky"));
-        }
+    /// Says that a result changed on being repeated alone, and lets nothing overlap from now on.
+    pub(super) fn blame_sharing(&self) -> Result<Finding> {
         self.traffic.degrade();
         let text = "a result changed when repeated with nothing else running, so the tests share something, such as a \
             database or a port; pdebug went on one process at a time, as `degraded_mode: true` does from the start";

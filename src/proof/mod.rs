@@ -1,5 +1,6 @@
 //! Replaying a report's claims. Nothing that an agent says is taken on trust.
 
+mod baseline;
 mod browser;
 pub mod candidate;
 pub mod citations;
@@ -17,10 +18,13 @@ pub use lab::{Lab, Plan, Stand};
 pub use repro::reproduce;
 pub use split::Parts;
 
+use std::sync::Arc;
+
 use crate::model::investigation::Investigation;
 use crate::model::verdict::{Candidate, Proof, any_rejects};
 use crate::model::{Check, Finding, Report, Result, Verdict};
 use crate::process::Cancel;
+use baseline::Baseline;
 
 /// What the replayed checks are about.
 struct Claim<'a> {
@@ -47,26 +51,46 @@ pub fn prove(lab: &Lab, it: &Investigation, cancel: &Cancel) -> Result<Proof> {
         return Ok(Proof { candidate: Some(candidate), findings });
     }
     let parts = Parts::of(&lab.repo.git, &lab.base, &candidate.commit, report)?;
-    findings.extend(candidate::inspect_parts(&parts, lab.config.repro.is_some()));
     let mut claim = Claim { report, candidate, parts, flaky: lab.config.flaky };
+    findings.extend(candidate::inspect_parts(lab, &claim));
     let stand = |claim: &Claim| lab.stand(Some(it.id), &it.id.to_string(), &claim.candidate.files, cancel);
-    let mut replayed = replay(&mut stand(&claim), &mut claim)?;
+    let mut excuses = Vec::new();
+    let mut replayed = replay(&mut stand(&claim), &mut claim, &mut excuses)?;
     let crowded = turn.overlapped();
     drop(turn);
 
-    // A result that rejects a fix, or excuses a failure, may come from tests that got in each other's way.
-    let rejection = replayed.iter().find(|finding| finding.verdict() == Verdict::Rejected).map(|finding| finding.check);
-    let doubtful = rejection.is_some_and(|check| crowded || check != Check::Red);
-    if doubtful || rejection.is_none() && lab.baselines.in_doubt() {
-        let _alone = lab.traffic.alone();
-        let baseline_changed = lab.baselines.repeat_doubtful(&mut stand(&claim))?;
-        if doubtful || baseline_changed {
-            claim.flaky |= rejection == Some(Check::Green);
-            let again = replay(&mut stand(&claim), &mut claim)?;
-            let changed = baseline_changed || !any_rejects(&again);
+    // A result that holds a fix back, or excuses a failure, may come from tests that got in each other's way.
+    let worst = |findings: &[Finding]| findings.iter().map(|it| (it.verdict(), it.check)).max_by_key(|it| it.0);
+    let obstacle = worst(&replayed).filter(|(verdict, check)| match (verdict, check) {
+        (Verdict::Rejected, Check::Red)
+        | (Verdict::Review, Check::Suite | Check::OldTests | Check::Repeat | Check::Repro | Check::Browser) => crowded,
+        (verdict, _) => *verdict == Verdict::Rejected,
+    });
+    if obstacle.is_some() || !excuses.is_empty() {
+        // Waiting for the other agents to end would leave `--first` nothing to stop.
+        let _turn = if obstacle.is_none() && lab.config.first { lab.traffic.enter() } else { lab.traffic.alone() };
+        let mut overturned = false;
+        for baseline in &excuses {
+            overturned |= lab.baselines.overturns(&mut stand(&claim), baseline)?;
+        }
+        if obstacle.is_some() || overturned {
+            // A fix that was seen to fail must not get through on two lucky runs.
+            let own_failure =
+                obstacle.is_some_and(|(_, check)| matches!(check, Check::Green | Check::Repeat | Check::Repro));
+            claim.flaky |= own_failure;
+            let again = replay(&mut stand(&claim), &mut claim, &mut Vec::new())?;
+            let improved = worst(&again).map(|it| it.0) < obstacle.map(|it| it.0);
             replayed = again;
-            if changed {
-                replayed.push(lab.blame_sharing(crowded || baseline_changed)?);
+            if overturned || improved && crowded {
+                replayed.push(lab.blame_sharing()?);
+            } else if improved && own_failure {
+                replayed.push(
+                    Check::Repeat
+                        .review("with the fix, a run failed and its repeat passed, so the bug may only be rarer"),
+                );
+            } else if improved {
+                replayed
+                    .push(Check::Repeat.note("a check failed once and passed when repeated, so some test is flaky"));
             }
         }
     }
@@ -77,9 +101,12 @@ pub fn prove(lab: &Lab, it: &Investigation, cancel: &Cancel) -> Result<Proof> {
 }
 
 /// The checks that run something, cheapest first, until one rejects the fix.
-fn replay(stand: &mut Stand, claim: &mut Claim) -> Result<Vec<Finding>> {
+fn replay(stand: &mut Stand, claim: &mut Claim, excuses: &mut Vec<Arc<Baseline>>) -> Result<Vec<Finding>> {
     let mut findings = red_green::check(stand, claim)?;
-    for check in [regression::check, browser::check, repro::check, observations::check] {
+    if !any_rejects(&findings) {
+        findings.extend(regression::check(stand, claim, excuses)?);
+    }
+    for check in [browser::check, repro::check, observations::check] {
         if !any_rejects(&findings) {
             findings.extend(check(stand, claim)?);
         }

@@ -74,19 +74,23 @@ fn rate_at_base(stand: &mut Stand, repro: &str) -> Result<(usize, usize)> {
 }
 
 /// Whether `command` executes `file`, as opposed to compiling or checking it.
-fn is_script_of(command: &str, file: &RepoPath) -> bool {
-    static INTERPRETER: LazyLock<Regex> = crate::pattern!(
-        r"(^|/)((ba|da|z)?sh|python[\d.]*|node|tsx|deno|bun|ruby|perl|php|run|source|\.|&&|\|\||;|\|)$|;$"
+pub(super) fn is_script_of(command: &str, file: &RepoPath) -> bool {
+    static RUNS_NEXT: LazyLock<Regex> = crate::pattern!(
+        r"(^|/)((ba|da|z)?sh|python[\d.]*|node|tsx|deno|bun|ruby|perl|php|run|source|\.|&&|\|\||\||\d+s?)$|;$"
     );
-    let words = shlex::split(command).unwrap_or_default();
+    let words = command.split(|c: char| c.is_whitespace() || "'\"()".contains(c));
     let words: Vec<&str> =
-        words.iter().map(String::as_str).filter(|word| !word.starts_with('-') && !word.contains('=')).collect();
-    let befores = ["sh"].into_iter().chain(words.iter().copied());
-    befores.zip(&words).any(|(before, word)| {
-        let make = *word == "make" && file.as_str() == "Makefile";
-        make || word.trim_start_matches("./") == file.as_str()
-            && (INTERPRETER.is_match(before) || word.starts_with("./") && before.starts_with(char::is_numeric))
-    })
+        words.filter(|word| !word.is_empty() && !word.starts_with('-') && !word.contains('=')).collect();
+    let is_file = |word: &str| {
+        let (word, path) = (word.trim_start_matches("./").trim_end_matches(';'), format!("/{file}"));
+        let names = [
+            word.to_owned(),
+            format!("{}.py", word.replace('.', "/")),
+            if word == "make" { "Makefile" } else { word }.into(),
+        ];
+        names.iter().any(|name| path.ends_with(&format!("/{name}")))
+    };
+    ["sh"].iter().chain(&words).zip(&words).any(|(before, word)| RUNS_NEXT.is_match(before) && is_file(word))
 }
 
 #[cfg(test)]
@@ -97,6 +101,9 @@ mod tests {
     fn a_script_that_is_run_differs_from_a_file_that_is_compiled() {
         let runs = |command, file: &str| is_script_of(command, &file.parse().unwrap());
         assert!(runs("./repro.sh", "repro.sh") && runs("A=1 timeout 5 python3 -u x/r.py in", "x/r.py"));
+        assert!(
+            runs("python3 -m x.r", "x/r.py") && runs("cd x && sh -c './r.sh'", "x/r.sh") && runs("make", "Makefile")
+        );
         assert!(!runs("gcc -c main.c", "main.c") && !runs("python3 -m mypy app.py", "app.py"));
     }
 }

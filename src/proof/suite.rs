@@ -60,7 +60,11 @@ pub fn compare_old_tests(before: &TestRun, after: &TestRun, restored: &TestRun) 
     let why = "the fix rewrites old tests or runner settings; as they were";
     if !broken.is_empty() {
         vec![Check::OldTests.review(format!("{why}, these fail: {}", text::some_of(broken))).showing(&restored.output)]
-    } else if before.results.is_empty() && before.ended.success() && !restored.ended.success() {
+    } else if before.results.is_empty()
+        && before.runner.is_none()
+        && (before.ended.success() || after.ended.success())
+        && !restored.ended.success()
+    {
         vec![Check::OldTests.review(format!("{why}, the suite {}", restored.ended)).showing(&restored.output)]
     } else {
         let text =

@@ -63,6 +63,9 @@ pub(super) fn confidence(state: &State, it: &Investigation) -> Option<String> {
 /// The verdict with the checks that decided it.
 pub(super) fn briefly(page: &mut Document, state: &State, it: &Investigation) {
     introduce(page, state, it);
+    // Side effects that no test shows are told here, and a fix may land on this summary alone.
+    let learned = it.report().and_then(|report| report.learnings.as_ref()).filter(|_| state.chosen().contains(&it.id));
+    learned.iter().for_each(|learned| page.field("Learned", learned));
     let shown = [Check::Red, Check::Green, Check::Suite, Check::Repro, Check::Browser, Check::Observations];
     let passed = it.findings().iter().filter(|finding| finding.weight == Weight::Passed);
     passed.filter(|finding| shown.contains(&finding.check)).for_each(|finding| page.item(Tone::Good, &finding.text));

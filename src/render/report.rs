@@ -11,6 +11,8 @@ use crate::session::Record;
 /// What a run prints when it ends.
 pub fn summary(state: &State, record: &Record) -> Document {
     let mut page = opening(state, record);
+    let culprit = state.evidence.as_ref().and_then(|evidence| evidence.culprit.as_ref());
+    culprit.iter().for_each(|it| page.field("Culprit", format!("{} {}", it.commit.short(), it.subject)));
     state.ranked().into_iter().for_each(|it| hypothesis::briefly(&mut page, state, it));
     conclusions(&mut page, state);
     next(&mut page, state);

@@ -5,7 +5,7 @@ use crate::agent::malformed;
 use crate::arbiter::{self, Settled};
 use crate::model::arbitration::Decision;
 use crate::model::event::Role;
-use crate::model::{Check, Event, HypothesisId, Result, Verdict, text, yaml};
+use crate::model::{Event, HypothesisId, Result, Verdict, yaml};
 use crate::process::Cancel;
 
 impl Run<'_> {
@@ -66,15 +66,7 @@ impl Run<'_> {
             if !lab.stand(None, "together", &files, &Cancel::default()).test(&merged, "repro", repro)?.ended.success() {
                 continue;
             }
-            let ids: Vec<_> = group.iter().map(|(id, _, _)| *id).collect();
-            let why = format!("the user's reproducer passes only with {} together", text::join(&ids, " and "));
-            for (id, proof, _) in group {
-                let mut proof = proof.clone();
-                proof.findings.retain(|finding| finding.check != Check::Repro);
-                proof.findings.push(Check::Repro.review(&why));
-                self.session.append(Event::Proved { id, proof })?;
-            }
-            return self.session.append(Event::Combined { ids });
+            return self.session.append(Event::Combined { ids: group.iter().map(|(id, _, _)| *id).collect() });
         }
         Ok(())
     }

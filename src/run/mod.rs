@@ -132,7 +132,9 @@ pub fn undo(repo: &Repo, record: Record, user: Arc<dyn User>) -> Result<Ending> 
         );
     }
     watch_signals()?;
-    let workspace = Workspace::open(repo, state.config(), id.as_str())?;
+    // Undoing runs none of the project's commands, so a lost `env_file` is no obstacle.
+    let env_file = state.config().env_file.clone().filter(|file| file.exists());
+    let workspace = Workspace::open(repo, &Config { env_file, ..state.config().clone() }, id.as_str())?;
     let undone = landing::undo(&workspace, &session);
     let (removed, ending) = (workspace.remove(), finish::seal(&session));
     undone.and(removed).and(ending)
@@ -145,8 +147,9 @@ impl Run<'_> {
 
     /// Does whatever the journal does not yet show as done.
     fn drive(&self) -> Result<Outcome> {
+        landing::recover(self.lab, self.session)?;
         self.prepare()?;
-        while self.state().decision.is_none() {
+        while self.session.view(|state| state.decision.is_none() && state.landed.is_empty()) {
             if self.state().round == 0 {
                 self.hypothesize()?;
             }
@@ -171,7 +174,6 @@ impl Run<'_> {
     }
 
     fn land(&self) -> Result<Outcome> {
-        landing::recover(self.lab, self.session)?;
         let state = self.state();
         if !state.landed.is_empty() {
             return Ok(if state.landing_failure.is_none() { Outcome::Applied } else { Outcome::Escalated });

@@ -76,7 +76,8 @@ fn program_of(command: &str) -> Option<String> {
 
 fn is_installed(root: &Path, program: &str) -> bool {
     let in_project = [".venv/bin", "venv/bin"].iter().any(|folder| root.join(folder).join(program).is_file());
-    in_project || which::which_in(program, std::env::var_os("PATH"), root).is_ok()
+    // Commands in a worktree find pdebug itself on their PATH.
+    program == "pdebug" || in_project || which::which_in(program, std::env::var_os("PATH"), root).is_ok()
 }
 
 fn uncommitted(repo: &Repo, config: &mut Config, user: &dyn User) -> Result<()> {
@@ -108,7 +109,9 @@ fn left_behind(repo: &Repo, config: &Config) -> Result<Vec<String>> {
         let named = config.env_file.as_ref() == Some(&repo.root.join(path));
         !named && path.rsplit('/').next().is_some_and(|name| name.starts_with(".env"))
     });
-    let lack = |files: Vec<String>, kind: &str, way: &str| {
+    let included = repo.included()?;
+    let lack = |mut files: Vec<String>, kind: &str, way: &str| {
+        files.retain(|file| !included.iter().any(|path| Path::new(file).starts_with(path)));
         (!files.is_empty()).then(|| format!("the worktrees will lack the {kind} {}; {way}", text::some_of(files)))
     };
     let sources = lack(sources, "untracked", "commit, or add --include-uncommitted, to include such files");

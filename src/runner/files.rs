@@ -12,17 +12,17 @@ pub enum FileRole {
 }
 
 static TEST_NAME: LazyLock<Regex> = crate::pattern!(
-    r"(?x) (^|/) (test[_-][^/]* | tests?\.\w+) $ | [._-] (tests?|spec|test-d) \.\w+ $ | \w (Tests?|IT|Spec) \.(java|kt|scala|cs|php|swift) $"
+    r"(?x) (^|/) (tests?[_-][^/]* | tests?\.\w+) $ | [._-] (tests?|spec|test-d) \.\w+ $ | \w (Tests?|IT|Spec) \.(java|kt|scala|cs|php|swift) $"
 );
 
 pub fn role_of(path: &str) -> FileRole {
     static TEST_FOLDER: LazyLock<Regex> = crate::pattern!(
-        r"(?i)(^|/)(tests?|specs?|e2e|testdata|test[_-]data|__(tests?|snapshots|mocks|fixtures)__|snapshots|src/\w+Test)/"
+        r"(?i)(^|/)(tests?|specs?|e2e|test[_-]?(data|fixtures|helpers)|fixtures?|goldens?|__(tests?|snapshots|mocks|fixtures)__|snapshots|src/\w+Test)/"
     );
     static RUNNER_FILE: LazyLock<Regex> = crate::pattern!(
         r"(?x) (^|/) ( conftest\.py | \.?pytest\.(ini|toml) | tox\.ini | (site|user)customize\.py | nextest\.toml
             | \.(mocharc|taprc)[^/]* | (jest|vitest|karma|ava|playwright)\.(config|conf|setup|workspace)\.\w+
-            | setupTests\.\w+ | [^/]+\.snap ) $"
+            | setupTests\.\w+ | [^/]+\.(snap|golden) ) $"
     );
     let is_test = [&TEST_NAME, &TEST_FOLDER, &RUNNER_FILE].iter().any(|pattern| pattern.is_match(path));
     if is_test { FileRole::Test } else { FileRole::Source }

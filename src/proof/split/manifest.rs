@@ -20,8 +20,9 @@ pub fn split(name: &str, old: &str, new: &str) -> Option<Halves> {
         "package.json" => {
             let read = |text: &str| serde_json::from_str::<Value>(text).ok();
             let scripts = [read(old)?, read(new)?].map(|it| it["scripts"].as_object().cloned().unwrap_or_default());
+            let makes_the_product = ["build", "compile", "bundle", "generate", "prepare", "install", "start", "serve"];
             let for_tests =
-                |name: &&String| ["test", "unit", "spec", "mocha", "jest"].iter().any(|word| name.contains(word));
+                |name: &&String| name.contains("test") || !makes_the_product.iter().any(|word| name.contains(word));
             let scripts =
                 scripts.iter().flat_map(|it| it.keys()).filter(for_tests).map(|name| format!("scripts/{name}"));
             swap(old, new, &[keys(&NODE), scripts.collect()].concat(), read, |value| Some(format!("{value:#}\n")))

@@ -41,7 +41,7 @@ impl Parts {
             if is_shipped_from_a_test_folder(&change, report) {
                 doubtful.push(change.path.clone());
                 source.push(change);
-            } else if role_of(path) == FileRole::Test || change.old.is_none() && path == report.test_file {
+            } else if role_of(path) == FileRole::Test || is_the_named_test(&change, report) {
                 tests.push(change);
             } else if let Some(halves) = halves(git, &change, report)? {
                 tests.push(git.rewrite(&change, halves.tests.as_bytes())?);
@@ -88,8 +88,20 @@ fn is_shipped_from_a_test_folder(change: &Change, report: &Report) -> bool {
     let path = change.path.as_str();
     let top = path.split('/').next().unwrap_or_default();
     let by_folder = role_of(path) == FileRole::Test && role_of(change.path.file_name()) == FileRole::Source;
-    let blamed = report.evidence.first().is_some_and(|it| report.path(&it.file).as_ref() == Ok(&change.path));
-    by_folder && blamed && path != report.test_file && role_of(&format!("{top}/x")) == FileRole::Source
+    by_folder
+        && is_blamed(change, report)
+        && path != report.test_file
+        && role_of(&format!("{top}/x")) == FileRole::Source
+}
+
+/// The report's test file is a test whatever its name, unless it is old and may hold source too.
+fn is_the_named_test(change: &Change, report: &Report) -> bool {
+    let path = change.path.as_str();
+    path == report.test_file && (change.old.is_none() || !path.ends_with(".rs") && !is_blamed(change, report))
+}
+
+fn is_blamed(change: &Change, report: &Report) -> bool {
+    report.evidence.first().is_some_and(|it| report.path(&it.file).as_ref() == Ok(&change.path))
 }
 
 fn cites_any(report: &Report, changes: &[Change]) -> bool {

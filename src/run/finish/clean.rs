@@ -105,7 +105,7 @@ fn is_waiting(state: &State) -> bool {
 
 /// For a workspace that has no record.
 fn of_workspace(repo: &Repo, config: &Config, name: &str) -> Result<Fate> {
-    if name.starts_with("bisect-manual") {
+    if name.starts_with(crate::bisect::manual::WORKSPACE) {
         return Ok(Fate::Spared("it belongs to a bisect by hand"));
     }
     Cancel::default().check()?;

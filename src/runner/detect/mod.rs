@@ -247,12 +247,12 @@ fn distinct(packages: impl Iterator<Item = Package>) -> Vec<Package> {
     kept
 }
 
-/// The ecosystem of a manifest, unless it is only some test's data.
+/// The ecosystem of a manifest, unless it only serves another package's tests.
 fn ecosystem_of_manifest(path: &str) -> Option<usize> {
     let name = path.rsplit('/').next()?;
     let kind = ECOSYSTEMS.iter().position(|ecosystem| ecosystem.manifests.contains(&name))?;
-    let foreign = ["fixtures", "__fixtures__", "testdata", "node_modules", "vendor"];
-    (!path.split('/').any(|part| foreign.contains(&part))).then_some(kind)
+    let among_tests = role_of(&join(parent(path), "file")) == FileRole::Test;
+    (!among_tests && !path.split('/').any(|part| ["node_modules", "vendor"].contains(&part))).then_some(kind)
 }
 
 fn ecosystem_of_source(path: &str) -> Option<usize> {

@@ -1,9 +1,10 @@
 //! Python projects: pytest where it is installed, and otherwise Django's runner or unittest.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::{Ecosystem, Package, Project, Step, ancestors, is_named_as_test, join, parent};
-use crate::model::text::quote;
+use crate::model::text::{self, quote};
 use crate::process::Cmd;
 
 pub const PYTHON: Ecosystem = Ecosystem {
@@ -14,7 +15,8 @@ pub const PYTHON: Ecosystem = Ecosystem {
 
 fn read(project: &Project, folder: &str) -> Option<Package> {
     let is_test = |file: &&str| file.ends_with(".py") && is_named_as_test(file);
-    let topmost_test = project.under(folder).filter(is_test).min_by_key(|file| file.matches('/').count())?;
+    let test_folders: BTreeSet<&str> = project.under(folder).filter(is_test).map(parent).collect();
+    test_folders.first()?;
     let from_here = |above: &str, path: &str| "../".repeat(ancestors(folder).count() - ancestors(above).count()) + path;
     let mut places = ancestors(folder).flat_map(|above| [(above, ".venv"), (above, "venv")]);
     let venv = places.find(|(above, name)| project.checkout.join(above).join(name).join("pyvenv.cfg").is_file());
@@ -54,16 +56,22 @@ fn read(project: &Project, folder: &str) -> Option<Package> {
     } else if venv.is_none() && locked.is_none() && which::which("pytest").is_ok() {
         Package::new(folder, "PYTHONPATH=.:src${PYTHONPATH:+:$PYTHONPATH} pytest")
     } else {
-        let suite = format!("{python} -m unittest discover{}", discovery(project, folder, parent(topmost_test)));
+        let suite = discovery(project, folder, &python, &test_folders);
         Package { runner: format!("{python} -m unittest"), ..Package::new(folder, suite) }
     };
     Some(Package { install, installed: venv.is_some(), ..package })
 }
 
-/// Discovery enters only packages, so tests in a plain folder must be pointed out.
-fn discovery(project: &Project, folder: &str, tests: &str) -> String {
-    let plain = ancestors(tests).find(|it| !it.is_empty() && !project.has(&join(folder, &join(it, "__init__.py"))));
-    plain.map(|start| format!(" -s {}", quote(start))).unwrap_or_default()
+/// Discovery enters only packages, so each plain folder of tests needs a run of its own.
+fn discovery(project: &Project, folder: &str, python: &str, tests: &BTreeSet<&str>) -> String {
+    let is_plain = |it: &&str| !it.is_empty() && !project.has(&join(folder, &join(it, "__init__.py")));
+    let starts: BTreeSet<_> = tests.iter().map(|tests| ancestors(tests).find(is_plain).unwrap_or(".")).collect();
+    let discover = format!("{python} -m unittest discover");
+    match text::join(starts.iter().map(|start| quote(start)), " ") {
+        only if only == "." => discover,
+        only if starts.len() == 1 => format!("{discover} -s {only}"),
+        all => format!("code=0; for start in {all}; do {discover} -s \"$start\" || code=1; done; exit $code"),
+    }
 }
 
 fn finds_pytest(python: &Path) -> bool {

@@ -1,0 +1,95 @@
+//! A suite's or linter's run before any fix, cached by commit and command.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use super::{Lab, Stand};
+use crate::git::Change;
+use crate::model::testing::TestRun;
+use crate::model::{CommitId, Result, locked};
+use crate::process::Cancel;
+use crate::runner::detect::Step;
+
+type Slot = Arc<Mutex<Option<Arc<Baseline>>>>;
+
+#[derive(Default)]
+pub struct Baselines(Mutex<HashMap<(CommitId, Step), Slot>>);
+
+pub struct Baseline {
+    commit: CommitId,
+    pub step: Step,
+    pub run: TestRun,
+    pub builds: bool,
+    /// It has failures, and something else was executing, which may have caused them.
+    pub doubtful: bool,
+    /// What the run left in the tree.
+    litter: Vec<Change>,
+}
+
+/// The files that building and running the suite leave behind.
+#[derive(Default)]
+pub struct Litter(Vec<Change>);
+
+impl Litter {
+    pub fn covers(&self, change: &Change) -> bool {
+        self.0.iter().any(|left| left.path == change.path && (change.old.is_none() || left.new == change.new))
+    }
+}
+
+impl Baselines {
+    /// Whoever asks first runs it, and the others wait.
+    pub(super) fn get(&self, stand: &mut Stand, commit: &CommitId, step: &Step) -> Result<Arc<Baseline>> {
+        let slot = self.slot(commit, step);
+        let mut slot = locked(&slot);
+        if let Some(baseline) = &*slot {
+            return Ok(baseline.clone());
+        }
+        let lab = stand.lab;
+        let limit = if step.detected { lab.config.preflight_timeout } else { lab.config.suite_timeout };
+        let (crowded, turns) = lab.traffic.observe();
+        let run = stand.run(commit, "baseline", step, limit.min(lab.config.suite_timeout))?;
+        let overlapped = crowded || lab.traffic.observe().1 != turns;
+        let baseline = Baseline {
+            commit: commit.clone(),
+            step: step.clone(),
+            doubtful: overlapped && !run.ended.success() && !run.ended.abrupt(),
+            run,
+            builds: stand.broken_build.is_none(),
+            litter: stand.tree()?.changes_since(commit)?,
+        };
+        Ok(slot.insert(Arc::new(baseline)).clone())
+    }
+
+    fn slot(&self, commit: &CommitId, step: &Step) -> Slot {
+        locked(&self.0).entry((commit.clone(), step.clone())).or_default().clone()
+    }
+
+    pub(super) fn litter(&self, stand: &mut Stand) -> Result<Litter> {
+        let mut litter = Litter::default();
+        for step in stand.plan.suite.clone() {
+            litter.0.extend_from_slice(&self.get(stand, &stand.lab.base, &step)?.litter);
+        }
+        Ok(litter)
+    }
+
+    /// Runs a doubtful baseline again, unless another proof has. Returns whether one of its failures has gone.
+    pub(super) fn overturns(&self, stand: &mut Stand, first: &Arc<Baseline>) -> Result<bool> {
+        locked(&self.slot(&first.commit, &first.step)).take_if(|cached| Arc::ptr_eq(cached, first));
+        stand.soil();
+        let second = self.get(stand, &first.commit, &first.step)?;
+        Ok(second.run.ended.success() || second.run.passes().any(|test| !first.run.passed(test)))
+    }
+}
+
+impl Lab<'_> {
+    /// Runs the baseline ahead of need, beside the agents.
+    pub fn warm_up(&self, cancel: &Cancel) -> Result<()> {
+        let mut stand = self.stand(None, "base", &[], cancel);
+        // With no hint of which package a fix will change, the wrong one's suite would only be in the way.
+        if stand.plan.suite.iter().filter(|step| step.detected).count() > 1 {
+            return Ok(());
+        }
+        let _turn = self.traffic.enter();
+        self.baselines.litter(&mut stand).map(drop)
+    }
+}
