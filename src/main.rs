@@ -38,6 +38,15 @@ macro_rules! pattern {
 }
 use pattern;
 
+/// The same, for use on the spot.
+macro_rules! compiled {
+    ($source:expr) => {{
+        static COMPILED: std::sync::LazyLock<::regex::Regex> = crate::pattern!($source);
+        &*COMPILED
+    }};
+}
+use compiled;
+
 /// Property tests take the same cases on every run.
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {

@@ -16,7 +16,9 @@ pub struct Row {
     target: Option<f64>,
 }
 
-const GROUPS: [(&str, fn() -> Vec<Row>); 7] = [
+type Measure = fn() -> Vec<Row>;
+
+const GROUPS: [(&str, Measure); 7] = [
     ("noise", rows::noise),
     ("pool", rows::pool),
     ("large", rows::large_repository),

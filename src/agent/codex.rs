@@ -11,7 +11,7 @@ use super::cli::{Adapter, first_text};
 use super::progress::{Progress, diagnose};
 use crate::model::Result;
 use crate::model::investigation::{FailureKind, Usage};
-use crate::process::{Cmd, Guard, Site};
+use crate::process::{Cmd, Guard};
 
 pub const ADAPTER: Adapter = Adapter {
     name: "codex",
@@ -50,18 +50,11 @@ fn command(codex: Cmd, job: &Job) -> Result<Cmd> {
     }
     let home = env::home_dir().unwrap_or_default();
     let caches = CACHES.iter().map(|cache| home.join(cache)).filter(|cache| cache.is_dir());
-    Ok(if guarded { job.site.place(codex) } else { place_unconfined(job.site, codex) }
+    Ok(if guarded { job.site.place(codex) } else { job.site.place(codex).unconfined() }
         .args(job.folders().map(PathBuf::from).chain(caches).flat_map(|folder| ["--add-dir".into(), folder]))
         .args(ADAPTER.model(job.config).map(|model| format!("--model={model}")))
         .arg("-")
         .input(&job.task.brief_file))
-}
-
-fn place_unconfined(site: &Site, command: Cmd) -> Cmd {
-    site.env.iter().fold(command.dir(&site.root).env("TMPDIR", &site.tmp), |command, (name, value)| match value {
-        Some(value) => command.env(name, value),
-        None => command.env_remove(name),
-    })
 }
 
 fn read_event(event: &Value, progress: &mut Progress) {

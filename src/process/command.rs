@@ -111,6 +111,11 @@ impl Cmd {
         Self { confinement: Some(confinement.clone()), ..self }
     }
 
+    /// For a program that confines itself, and cannot inside pdebug's confinement.
+    pub fn unconfined(self) -> Self {
+        Self { confinement: None, ..self }
+    }
+
     pub fn cancel(self, cancel: &Cancel) -> Self {
         Self { cancel: cancel.clone(), ..self }
     }

@@ -278,7 +278,7 @@ fn plain(site: &Site, step: &Step, limit: Duration) -> Result<(TestRun, Log)> {
 }
 
 /// A candidate's command as it runs at `site`.
-fn command_at(command: &str, site: &Site) -> String {
+pub(super) fn command_at(command: &str, site: &Site) -> String {
     let root = site.root.to_string_lossy();
     let mut placed = String::new();
     for (number, piece) in secrets::unmask(command).split(TREE).enumerate() {

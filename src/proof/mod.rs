@@ -44,7 +44,7 @@ pub fn prove(lab: &Lab, it: &Investigation, cancel: &Cancel) -> Result<Proof> {
         Err(refusal) => return Ok(Proof::refused(Check::Commit.rejected(refusal))),
     };
     let mut findings = candidate::inspect(&lab.repo.git, &lab.base, &candidate.commit, report)?;
-    findings.extend(candidate::inspect_command(&lab.repo, &candidate));
+    findings.extend(candidate::inspect_command(lab.repo, &candidate));
     findings.extend(citations::check(&lab.repo.git, &lab.base, report)?);
     findings.extend(candidate::inspect_origin(it, report));
     if any_rejects(&findings) {

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use super::lab::command_at;
 use super::{Claim, Stand};
 use crate::model::report::Observation;
-use crate::model::verdict::TREE;
 use crate::model::{Check, Finding, RepoPath, Result, secrets, text};
 use crate::probe::{self, Debugger, Place, Point, Probe, Program, Request, Status};
 
@@ -50,8 +50,7 @@ fn doubts(stand: &mut Stand, claim: &Claim) -> Result<Vec<String>> {
             Err(why) => doubts.push(format!("the observation {} {why}", describe(observation))),
         }
     }
-    // The command starts at the root, and a dot is right inside quotes or outside them.
-    let program = Program::Shell(secrets::unmask(&claim.candidate.test_command).replace(TREE, "."));
+    let program = Program::Shell(command_at(&claim.candidate.test_command, &stand.tree()?.site));
     for debugger in sound.iter().map(|(debugger, ..)| *debugger).collect::<BTreeSet<_>>() {
         let group = || sound.iter().filter(|(own, ..)| *own == debugger);
         let request = Request {

@@ -35,7 +35,7 @@ impl Tap {
             return self.explain(text);
         }
         self.block = (text == "---" && indent > 0 && follows_test).then_some(indent);
-        if let Some((passed, rest)) = test_point(text).filter(|_| indent % 4 == 0 && indent < 4 * DEEPEST) {
+        if let Some((passed, rest)) = test_point(text).filter(|_| indent.is_multiple_of(4) && indent < 4 * DEEPEST) {
             self.test(indent, passed, rest);
         } else if let Some(comment) = text.strip_prefix('#') {
             self.explain(comment.trim_start());

@@ -34,7 +34,7 @@ pub struct Layer {
     /// A shell command to run as the agent
     #[arg(long, value_name = "CMD", value_parser = text, conflicts_with = "agent", help_heading = "Agents")]
     pub agent_command: Option<String>,
-    /// The model that the agent should use
+    /// The model that the agent should use; with several agents, AGENT=MODEL,…
     #[arg(long, value_parser = text, help_heading = "Agents")]
     pub model: Option<String>,
     /// How many agents may work at once, 1 to 16 [default: 4]

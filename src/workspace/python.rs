@@ -127,9 +127,9 @@ impl Environment {
         };
         let mut text = String::new();
         for line in read_text(path)?.lines() {
-            let is_code = ending == "py" || line.trim().is_empty() || crate::pattern!(r"^(#|import\s)").is_match(line);
+            let is_code = ending == "py" || line.trim().is_empty() || crate::compiled!(r"^(#|import\s)").is_match(line);
             text += &if is_code {
-                let literal = crate::pattern!(r#"'(/[^'\\]+)'|"(/[^"\\]+)""#);
+                let literal = crate::compiled!(r#"'(/[^'\\]+)'|"(/[^"\\]+)""#);
                 let placed = literal.replace_all(line, |found: &Captures| {
                     let named = found.get(1).or(found.get(2)).map_or("", |it| it.as_str());
                     found[0].replace(named, &place(Path::new(named)))
@@ -173,7 +173,7 @@ impl Environment {
         if let Some((_, flags, rest)) = launcher(&script) {
             // The kernel's own `#!` takes neither a space nor a long path.
             let python = text::quote(&thin.join("bin/python").to_string_lossy());
-            let rest = crate::pattern!(r#"(?m)^(__file__ = ['"])(/.*)(['"])$"#).replace(rest, |found: &Captures| {
+            let rest = crate::compiled!(r#"(?m)^(__file__ = ['"])(/.*)(['"])$"#).replace(rest, |found: &Captures| {
                 let there = self.project_path(Path::new(&found[2]), moved).unwrap_or_else(|| found[2].into());
                 format!("{}{}{}", &found[1], there.display(), &found[3])
             });
@@ -213,7 +213,7 @@ fn first_lines(program: &Path) -> String {
 
 /// A script's Python, that Python's flags, and the script after them. Installers write the start in two ways.
 fn launcher(script: &str) -> Option<(String, &str, &str)> {
-    let start = crate::pattern!(
+    let start = crate::compiled!(
         r#"\A#!(?:/bin/sh\n'''exec' ['"]?(/.*/(?:python|pypy)[\d.]*)['"]?( -\w+)? "\$0" "\$@"\n' '''|"?(/.*/(?:python|pypy)[\d.]*)"?( -\w+)?) *\n"#
     );
     let found = start.captures(script)?;

@@ -18,7 +18,7 @@ pub(super) fn find(checkout: &Path, manifests: &[PathBuf]) -> Siblings {
     let (mut unread, mut seen) = (manifests.to_vec(), BTreeSet::new());
     while let Some(manifest) = unread.pop() {
         let text = read_text(&manifest).unwrap_or_default();
-        let paths = crate::pattern!(r#"(?:path\s*=\s*["']|"(?:file|link|portal):)(\.\./[^"'\n]*)|\s(\.\./\S*)"#);
+        let paths = crate::compiled!(r#"(?:path\s*=\s*["']|"(?:file|link|portal):)(\.\./[^"'\n]*)|\s(\.\./\S*)"#);
         for path in paths.captures_iter(&text).filter_map(|it| it.get(1).or(it.get(2))) {
             let path = tidy(&manifest.with_file_name(path.as_str()));
             // The whole project that holds it comes, since a crate may inherit from its workspace.

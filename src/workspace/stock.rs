@@ -113,11 +113,11 @@ fn is_needed(path: &Path) -> bool {
         _ if among(LOCK_FILES, name) || name.starts_with(".pnp.") => true,
         _ if name.starts_with(".env") => false,
         // Most ignored JavaScript is compiled from the project's own sources.
-        _ if name.ends_with(".d.ts") || crate::pattern!(r"\.([cm]?js|json)$").is_match(name) => {
-            let stem = crate::pattern!(r"(\.d)?\.\w+$").replace(name, "");
+        _ if name.ends_with(".d.ts") || crate::compiled!(r"\.([cm]?js|json)$").is_match(name) => {
+            let stem = crate::compiled!(r"(\.d)?\.\w+$").replace(name, "");
             let compiled =
                 ["ts", "tsx", "mts", "cts"].iter().any(|it| path.with_file_name(format!("{stem}.{it}")).exists());
-            !compiled && crate::pattern!(r"(?i)version|generated|\.gen\.|env\.d\.ts").is_match(name)
+            !compiled && crate::compiled!(r"(?i)version|generated|\.gen\.|env\.d\.ts").is_match(name)
         }
         ending => among(SOURCE_ENDINGS, ending),
     }
