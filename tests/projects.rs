@@ -82,7 +82,10 @@ fn maven_with_surefire_reports() {
     let mut rig = project("maven", &["mvn", "java", "which", "expr"]);
     let repository = rig.path("maven-repository");
     assert!(rig.command("cp").args(["-rs", "/usr/share/maven-repo"]).arg(&repository).status().unwrap().success());
-    rig.commit_base(&[(".mvn/maven.config", &format!("--offline\n-Dmaven.repo.local={}\n", repository.display()))]);
+    rig.commit_base(&[(
+        ".mvn/maven.config",
+        &format!("--offline\n-DforkCount=0\n-Dmaven.repo.local={}\n", repository.display()),
+    )]);
     rig.env("MAVEN_OPTS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
     let tests = [("src/test/java/EvenTest.java", "EvenTest#median", "mvn -q test -Dtest=EvenTest"); 2];
     only_the_right_fix_lands(

@@ -81,7 +81,7 @@ fn read_event(event: &Value, progress: &mut Progress) {
         }
         "error" => {
             let message = first_text(event, &["message"]);
-            let retried = crate::pattern!(r"^Reconnecting\S* \S+ \((.*)\)$").captures(message);
+            let retried = crate::compiled!(r"^Reconnecting\S* \S+ \((.*)\)$").captures(message);
             if let Some(cause) = retried.filter(|cause| diagnose(None, &cause[1]) != FailureKind::Crash) {
                 progress.refused(diagnose(None, &cause[1]), &cause[1], Duration::ZERO);
             }
@@ -103,7 +103,7 @@ fn read_event(event: &Value, progress: &mut Progress) {
 
 /// A command that its rules forbid has no event, only a line in its log.
 fn read_line(line: &str, progress: &mut Progress) {
-    if let Some(found) = crate::pattern!(r#" ERROR .*\brejected: ([^"\\]*)"#).captures(line) {
+    if let Some(found) = crate::compiled!(r#" ERROR .*\brejected: ([^"\\]*)"#).captures(line) {
         progress.denied(&found[1], line.contains("exec_command"));
     }
 }

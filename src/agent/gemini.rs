@@ -82,11 +82,11 @@ fn read_event(event: &Value, progress: &mut Progress) {
 
 /// Retries, and the status of an error, are only in its log.
 fn read_line(line: &str, progress: &mut Progress) {
-    let quoted = crate::pattern!(r#""message": ?"([^"]+)"#).captures(line);
+    let quoted = crate::compiled!(r#""message": ?"([^"]+)"#).captures(line);
     let detail = quoted.as_ref().map_or(line, |found| &found[1]);
-    if crate::pattern!(r"^Attempt \d+ failed").is_match(line) {
+    if crate::compiled!(r"^Attempt \d+ failed").is_match(line) {
         let kind = Some(diagnose(None, line)).filter(|kind| *kind != FailureKind::Crash);
-        let pause = crate::pattern!(r"Retrying after (\d+)ms").captures(line).and_then(|found| found[1].parse().ok());
+        let pause = crate::compiled!(r"Retrying after (\d+)ms").captures(line).and_then(|found| found[1].parse().ok());
         progress.refused(kind.unwrap_or(FailureKind::Overloaded), detail, Duration::from_millis(pause.unwrap_or(0)));
     } else if line.starts_with("Error when talking to Gemini API") {
         let cause = line.split_once(".json ").map_or(line, |(_, cause)| cause);

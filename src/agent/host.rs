@@ -16,7 +16,7 @@ pub fn equip(job: &Job) -> Result<()> {
     let variables = site.env.clone().into_iter().chain(own.map(|(name, value)| (name.to_owned(), Some(value))));
     let mut script = String::new();
     // An `env_file` may have names that a shell cannot.
-    for (name, value) in variables.filter(|(name, _)| crate::pattern!("^[A-Za-z_][A-Za-z0-9_]*$").is_match(name)) {
+    for (name, value) in variables.filter(|(name, _)| crate::compiled!("^[A-Za-z_][A-Za-z0-9_]*$").is_match(name)) {
         script += &match value {
             Some(value) => format!("export {name}={}\n", quote(&value.to_string_lossy())),
             None => format!("unset {name}\n"),

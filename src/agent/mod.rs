@@ -153,5 +153,5 @@ pub fn read_output(path: &Path) -> Result<Vec<u8>, Failure> {
 
 pub fn malformed(why: impl ToString) -> Failure {
     let why = text::one_line(&secrets::mask(&why.to_string()), 300);
-    Failure::new(FailureKind::Malformed, format!("the agent's output is malformed: {why}"))
+    Failure::new(FailureKind::Malformed, format!("the agent's report or answer is malformed: {why}"))
 }

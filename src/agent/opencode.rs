@@ -65,7 +65,7 @@ fn read_event(event: &Value, progress: &mut Progress) {
 fn read_tool_use(tool: &str, state: &Value, progress: &mut Progress) {
     let input = &state["input"];
     progress.act(&format!("{tool} {}", first_text(input, &["command", "filePath", "pattern"])));
-    let forbidden = crate::pattern!("rule which prevents|rejected permission").is_match(first_text(state, &["error"]));
+    let forbidden = crate::compiled!("rule which prevents|rejected permission").is_match(first_text(state, &["error"]));
     // A tool that is denied outright is not offered, and a call of it counts as invalid.
     let withheld =
         tool == "invalid" && input["tool"] == "bash" && first_text(input, &["error"]).contains("unavailable");
@@ -80,7 +80,7 @@ fn read_tool_use(tool: &str, state: &Value, progress: &mut Progress) {
 
 /// Its retries have no event, only a line in its log, which lacks the status.
 fn read_line(line: &str, progress: &mut Progress) {
-    let refusal = crate::pattern!(r#"message="stream error".* small=false .*?error\S*="?(?:AI_\w+: )?(.*?)"?$"#);
+    let refusal = crate::compiled!(r#"message="stream error".* small=false .*?error\S*="?(?:AI_\w+: )?(.*?)"?$"#);
     if let Some(found) = refusal.captures(line) {
         let kind = Some(diagnose(None, &found[1])).filter(|kind| *kind != FailureKind::Crash);
         progress.refused(kind.unwrap_or(FailureKind::Overloaded), &found[1], Duration::ZERO);

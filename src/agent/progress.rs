@@ -127,12 +127,12 @@ pub fn failure(kind: FailureKind, detail: &str) -> Failure {
 /// The fault that an error of a model's service stands for, by its HTTP status or else by its words.
 pub fn diagnose(status: Option<u64>, message: &str) -> FailureKind {
     let quoted =
-        || crate::pattern!(r"(?i)\b(?:status|code|http)\W{1,4}([45][0-9][0-9])\b").captures(message)?[1].parse().ok();
-    let limit = crate::pattern!(r"(?i)rate.?limit|too many requests|quota|usage limit|exhausted|credit balance");
-    let login = crate::pattern!(
+        || crate::compiled!(r"(?i)\b(?:status|code|http)\W{1,4}([45][0-9][0-9])\b").captures(message)?[1].parse().ok();
+    let limit = crate::compiled!(r"(?i)rate.?limit|too many requests|quota|usage limit|exhausted|credit balance");
+    let login = crate::compiled!(
         r"(?i)unauthori[sz]ed|authenticat|auth method|api.?key|logged (in|out)|(log|sign) ?in\b|missing environment variable"
     );
-    let down = crate::pattern!(
+    let down = crate::compiled!(
         r"(?i)overloaded|unavailable|high demand|at capacity|connect|fetch failed|error sending request|timed out"
     );
     match status.or_else(quoted) {

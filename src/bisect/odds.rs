@@ -9,7 +9,7 @@ const SURE: f64 = 0.995;
 /// A flaky search first sees this many failures at the bad end, to learn their rate.
 const SAMPLE: u32 = 3;
 /// It gives up on a bad end that passes this often for each failure.
-const PATIENCE: u32 = 100;
+const PATIENCE: u32 = crate::model::config::FLAKY_PATIENCE as u32;
 /// Untestable commits come in stretches, so a probe keeps this share of the suspects away from them if it can.
 const BERTH: f64 = 0.25;
 

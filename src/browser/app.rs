@@ -1,21 +1,11 @@
 //! The app under test: its port, its address, and waiting for it to listen.
 
-use std::net::{TcpListener, TcpStream, ToSocketAddrs};
+use std::net::{TcpStream, ToSocketAddrs};
 use std::time::{Duration, Instant};
 
 use crate::model::browser::Browser;
 use crate::model::{Context, Error, Result, text};
 use crate::process::{Child, Site};
-
-/// The last visit's port may still be closing.
-pub fn with_free_port(site: &Site) -> Result<Site> {
-    let free = TcpListener::bind("127.0.0.1:0")
-        .and_then(|listener| listener.local_addr())
-        .context("cannot find a free port")?;
-    let mut site = site.clone();
-    site.env.insert("PDEBUG_PORT".into(), Some(free.port().to_string().into()));
-    Ok(site)
-}
 
 /// The inner error is why the app did not come up.
 pub fn start(setting: &Browser, url: &str, site: &Site) -> Result<Result<Child, String>> {

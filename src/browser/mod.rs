@@ -28,7 +28,8 @@ pub struct Visit {
 
 /// An app that does not come up is a failed visit, since that may be the bug. An error is a fault of the set-up.
 pub fn visit(setting: &Browser, site: &Site) -> Result<Visit> {
-    let (program, site) = (program(setting)?, app::with_free_port(site)?);
+    // The last visit's port may still be closing.
+    let (program, site) = (program(setting)?, site.clone().with_free_port());
     let mut variables = Variables::of(&site);
     let url = variables.expand(&setting.url)?;
     let steps = setting.steps.iter().map(|step| variables.expand_step(step)).collect::<Result<Vec<_>>>()?;

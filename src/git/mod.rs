@@ -5,6 +5,7 @@ mod checkout;
 pub mod graph;
 mod grep;
 pub mod history;
+pub mod hunks;
 mod objects;
 mod repo;
 mod worktree;

@@ -55,6 +55,8 @@ pub enum Apply {
 
 /// The name of the agent that needs no model.
 pub const BUILTIN: &str = "builtin";
+/// How many passes in a row show that a flaky failure is not coming back.
+pub const FLAKY_PATIENCE: usize = 100;
 pub const MOST_ROUNDS: usize = 10;
 
 pub const fn minutes(count: u64) -> Duration {

@@ -98,6 +98,11 @@ pub fn fenced(text: &str, language: &str) -> String {
     format!("{fence}{language}\n{}\n{fence}", text.strip_suffix('\n').unwrap_or(text))
 }
 
+/// Whether `word` is one of `words`, which spaces separate.
+pub fn among(words: &str, word: &str) -> bool {
+    words.split(' ').any(|it| it == word)
+}
+
 /// One word for `sh`.
 pub fn quote(word: &str) -> String {
     let word = word.replace('\0', "");

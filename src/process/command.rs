@@ -151,9 +151,12 @@ impl Cmd {
         let read: std::io::Result<()> = super::runtime()?.block_on(async {
             let mut output = pipe::Receiver::from_owned_fd(reader.into())?;
             let mut deadline = std::pin::pin!(tokio::time::sleep(self.timeout.unwrap_or(Duration::MAX)));
-            let mut buffer = vec![0; 64 * 1024];
+            let (mut buffer, mut exited) = (vec![0; 64 * 1024], false);
             loop {
                 tokio::select! {
+                    biased;
+                    () = &mut deadline, if cut.is_none() => cut = self.timeout.map(Ended::TimedOut),
+                    () = self.cancel.0.cancelled(), if cut.is_none() => cut = Some(Ended::Cancelled),
                     count = output.read(&mut buffer) => match count? {
                         0 => return Ok(()),
                         count => {
@@ -161,12 +164,13 @@ impl Cmd {
                             lines.push(&buffer[..count], on_lines);
                         }
                     },
-                    () = &mut deadline, if cut.is_none() => cut = self.timeout.map(Ended::TimedOut),
-                    () = self.cancel.0.cancelled(), if cut.is_none() => cut = Some(Ended::Cancelled),
-                    // A process outside the tree, such as an ssh master, may have been handed the pipe.
-                    () = tokio::time::sleep(Duration::from_secs(1)) => if child.try_wait()?.is_some() {
-                        return Ok(());
-                    },
+                    // A process outside the tree, such as an ssh master, may have been handed the pipe. Only a
+                    // silence that began after the exit shows that the last output has been read.
+                    () = tokio::time::sleep(Duration::from_secs(1)) => {
+                        if std::mem::replace(&mut exited, child.try_wait()?.is_some()) {
+                            return Ok(());
+                        }
+                    }
                 }
                 if cut.is_some() {
                     lifeline = None;

@@ -34,6 +34,13 @@ impl Site {
         if folder.is_empty() { command } else { command.dir(&self.root.join(folder)) }
     }
 
+    /// Gives it a `PDEBUG_PORT` on which nothing listens now. A machine with no loopback has none to give.
+    pub fn with_free_port(mut self) -> Self {
+        let free = std::net::TcpListener::bind("127.0.0.1:0").and_then(|listener| listener.local_addr());
+        self.env.insert("PDEBUG_PORT".into(), free.ok().map(|address| address.port().to_string().into()));
+        self
+    }
+
     /// The value that a command here would see.
     pub fn var(&self, name: &str) -> Option<OsString> {
         self.env.get(name).cloned().unwrap_or_else(|| std::env::var_os(name))

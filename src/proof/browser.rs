@@ -4,6 +4,7 @@ use super::{Claim, Stand};
 use crate::browser::{self, Visit};
 use crate::model::browser::Browser;
 use crate::model::{Check, CommitId, Finding, Result, locked, text};
+use crate::session::SCREENSHOTS;
 
 pub(super) fn check(stand: &mut Stand, claim: &Claim) -> Result<Vec<Finding>> {
     let lab = stand.lab;
@@ -21,9 +22,9 @@ fn visit(stand: &mut Stand, setting: &Browser, commit: &CommitId, name: &str) ->
     stand.soil();
     stand.go(commit)?;
     let visit = browser::visit(setting, &stand.tree()?.site)?;
-    visit.screenshot.iter().try_for_each(|png| stand.lab.keep(&format!("screenshots/{name}.png"), png))?;
+    visit.screenshot.iter().try_for_each(|png| stand.lab.keep(&format!("{SCREENSHOTS}/{name}.png"), png))?;
     let errors: String = visit.console_errors.iter().map(|error| format!("{error}\n")).collect();
-    stand.lab.keep(&format!("screenshots/{name}.console.txt"), errors.as_bytes())?;
+    stand.lab.keep(&format!("{SCREENSHOTS}/{name}.console.txt"), errors.as_bytes())?;
     Ok(visit)
 }
 

@@ -3,6 +3,7 @@
 use super::colour::{self, Red};
 use super::{Claim, Stand};
 use crate::git::Change;
+use crate::model::config::FLAKY_PATIENCE;
 use crate::model::testing::{TestId, TestRun};
 use crate::model::{Check, CommitId, Finding, Result, text};
 
@@ -12,7 +13,7 @@ const BATCH: usize = 5;
 
 /// How many passes in a row show that a failure is not coming back.
 pub fn patience(flaky: bool) -> usize {
-    if flaky { 100 } else { 10 }
+    if flaky { FLAKY_PATIENCE } else { 10 }
 }
 
 struct Trial<'a, 'b> {
@@ -131,7 +132,7 @@ impl Trial<'_, '_> {
             } else if chance < SIGNIFICANT {
                 return Ok(Check::Repeat.passed(format!("{tally} (p = {chance:.4})")));
             } else if streak >= patience(self.claim.flaky) {
-                return Ok(Check::Repeat.review(format!("the test stopped failing by itself: it {tally}")));
+                return Ok(Check::Red.review(format!("the test stopped failing by itself: it {tally}")));
             }
             let batch = if steady { 1 } else { BATCH };
             for _ in 0..batch {

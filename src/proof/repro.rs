@@ -76,11 +76,15 @@ fn rate_at_base(stand: &mut Stand, repro: &str) -> Result<(usize, usize)> {
 /// Whether `command` executes `file`, as opposed to compiling or checking it.
 pub(super) fn is_script_of(command: &str, file: &RepoPath) -> bool {
     static RUNS_NEXT: LazyLock<Regex> = crate::pattern!(
-        r"(^|/)((ba|da|z)?sh|python[\d.]*|node|tsx|deno|bun|ruby|perl|php|run|source|\.|&&|\|\||\||\d+s?)$|;$"
+        r"(^|/)((ba|da|z)?sh|python[\d.]*|node|tsx|deno|bun|ruby|perl|php|run|source|\.|&&|\|\||\|)$|;$"
     );
     let words = command.split(|c: char| c.is_whitespace() || "'\"()".contains(c));
     let words: Vec<&str> =
         words.filter(|word| !word.is_empty() && !word.starts_with('-') && !word.contains('=')).collect();
+    // A number before a path is the limit of `timeout`.
+    let is_run = |before: &str, word: &str| {
+        RUNS_NEXT.is_match(before) || word.starts_with("./") && before.starts_with(char::is_numeric)
+    };
     let is_file = |word: &str| {
         let (word, path) = (word.trim_start_matches("./").trim_end_matches(';'), format!("/{file}"));
         let names = [
@@ -90,7 +94,7 @@ pub(super) fn is_script_of(command: &str, file: &RepoPath) -> bool {
         ];
         names.iter().any(|name| path.ends_with(&format!("/{name}")))
     };
-    ["sh"].iter().chain(&words).zip(&words).any(|(before, word)| RUNS_NEXT.is_match(before) && is_file(word))
+    ["sh"].iter().chain(&words).zip(&words).any(|(before, word)| is_run(before, word) && is_file(word))
 }
 
 #[cfg(test)]

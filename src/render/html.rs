@@ -8,11 +8,10 @@ use super::document::{Block, code_tone, spans};
 use super::timeline::timeline;
 use super::{Document, Tone, report, safe};
 use crate::model::{Result, State};
-use crate::session::Record;
+use crate::session::{Record, SCREENSHOTS};
 
 /// A second guard, behind the escaping: the page may load and run nothing.
 const POLICY: &str = "default-src 'none'; img-src data:; style-src 'unsafe-inline'";
-const SCREENSHOTS: &str = "screenshots";
 
 pub fn html(state: &State, record: &Record) -> Result<String> {
     let (mut top, mut body) = (report::opening(state, record), Document::default());

@@ -1,32 +1,20 @@
-//! Bisecting with the project's set-up and build around each test: for `pdebug bisect`, and before the agents start.
+//! Finding the commit that brought the bug, before the agents start.
 
 use std::sync::Mutex;
 use std::time::Instant;
 
 use super::Run;
+use super::examiner::Examiner;
 use crate::agent::Agent;
 use crate::bisect::{self, Bisection, Mark, News, Symptom};
+use crate::model::config::FLAKY_PATIENCE;
 use crate::model::evidence::Culprit;
-use crate::model::testing::{Ended, TestRun};
 use crate::model::{CommitId, Error, Result, locked, secrets, text};
 use crate::process::Cancel;
-use crate::proof::{Lab, Stand};
 
 const LONGEST_DIFF: usize = 24 * 1024;
 /// How many commits back a good one is looked for, when none was given.
 const FURTHEST: usize = 512;
-/// How often a flaky test may pass at base before it counts as not failing.
-const PATIENCE: usize = 100;
-
-/// Judges commits by a symptom that shows at the lab's base.
-struct Examiner<'a> {
-    lab: &'a Lab<'a>,
-    symptom: &'a Symptom,
-    /// Whether older commits get base's version of the test.
-    carry: bool,
-    /// Found out when some commit first fails to build.
-    base_builds: Mutex<Option<bool>>,
-}
 
 impl Run<'_> {
     /// With `--good`; and without it for the builtin agent, which has little else to go on.
@@ -65,7 +53,7 @@ impl Run<'_> {
             return Ok(Some(Symptom::of_repro(repro, &stand.test(&lab.base, "bisect", repro)?)));
         }
         let suite = stand.plan.suite.clone();
-        for _ in 0..if lab.config.flaky { PATIENCE } else { 1 } {
+        for _ in 0..if lab.config.flaky { FLAKY_PATIENCE } else { 1 } {
             let runs = suite.iter().map(|step| stand.run(&lab.base, "suite", step, lab.config.suite_timeout));
             let runs = runs.collect::<Result<Vec<_>>>()?;
             let runs = suite.iter().zip(&runs).map(|(step, run)| (&*step.command, &*step.folder, run));
@@ -126,69 +114,5 @@ impl Run<'_> {
         let patch = parent.map(|parent| git.patch(&parent, commit)).transpose()?.unwrap_or_default();
         let diff = text::head_and_tail(&secrets::mask(&String::from_utf8_lossy(&patch)), LONGEST_DIFF);
         Ok(Culprit { commit: commit.clone(), subject, diff })
-    }
-}
-
-impl Lab<'_> {
-    /// Finds the first commit, as it was committed, at which `repro` fails. The lab's base is the bad end.
-    pub fn bisect(
-        &self,
-        bisection: &mut Bisection,
-        repro: &str,
-        jobs: Option<usize>,
-        tell: &dyn Fn(News),
-    ) -> Result<Vec<CommitId>> {
-        Examiner::new(self, &Symptom::command(repro), false).search(bisection, jobs, tell)
-    }
-}
-
-impl<'a> Examiner<'a> {
-    fn new(lab: &'a Lab<'a>, symptom: &'a Symptom, carry: bool) -> Self {
-        Self { lab, symptom, carry, base_builds: Mutex::default() }
-    }
-
-    /// Unless the user chose `jobs`, nobody has said that the tests can run side by side, so the culprit is rechecked.
-    fn search(&self, bisection: &mut Bisection, jobs: Option<usize>, tell: &dyn Fn(News)) -> Result<Vec<CommitId>> {
-        let (config, good) = (&self.lab.config, &bisection.good.clone());
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let width = jobs.unwrap_or(if config.degraded { 1 } else { config.max_parallel.min(cores) });
-        let cancel = &Cancel::default();
-        let tester = |_| {
-            let mut stand = self.lab.stand(None, "bisect", &[], cancel);
-            move |commit: &CommitId| self.judge_after(good, &mut stand, commit)
-        };
-        bisection.run(&mut (0..width).map(tester).collect::<Vec<_>>(), jobs.is_none(), tell)
-    }
-
-    /// A command that the shell cannot find or start is bad only if it starts at `good`.
-    fn judge_after(&self, good: &CommitId, stand: &mut Stand, commit: &CommitId) -> Result<Mark> {
-        let cannot_start = |run: &TestRun| matches!(run.ended, Ended::Code(126 | 127));
-        let Some(run) = self.test(stand, commit)? else { return Ok(Mark::Skip) };
-        if cannot_start(&run) && self.test(stand, good)?.is_some_and(|run| cannot_start(&run)) {
-            let output = text::last_lines(&run.output, 5);
-            return Err(Error::new(format!("the test cannot start at {}: {output}", commit.short())).hint(
-                "it runs from the root of a clean worktree; name a script that is new or untracked by its full path",
-            ));
-        }
-        Ok(self.symptom.judge(&run))
-    }
-
-    fn judge(&self, stand: &mut Stand, commit: &CommitId) -> Result<Mark> {
-        Ok(self.test(stand, commit)?.map_or(Mark::Skip, |run| self.symptom.judge(&run)))
-    }
-
-    /// A commit that does not build is not tested, unless base does not build either: that may be the bug.
-    fn test(&self, stand: &mut Stand, commit: &CommitId) -> Result<Option<TestRun>> {
-        let (git, base) = (&self.lab.repo.git, &self.lab.base);
-        let commit = if self.carry { self.symptom.carried_to(git, commit, base)? } else { commit.clone() };
-        stand.go(&commit)?;
-        if stand.broken_build.is_some() {
-            let mut known = locked(&self.base_builds);
-            let builds = known.map_or_else(|| stand.go(base).map(|()| stand.broken_build.is_none()), Ok)?;
-            if *known.insert(builds) {
-                return Ok(None);
-            }
-        }
-        stand.test(&commit, "bisect", &self.symptom.line()).map(Some)
     }
 }

@@ -3,6 +3,7 @@
 pub mod audit;
 mod culprit;
 mod decide;
+mod examiner;
 pub mod finish;
 mod hypothesize;
 mod investigate;

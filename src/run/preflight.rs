@@ -71,7 +71,7 @@ fn program_of(command: &str) -> Option<String> {
     let at = words.iter().position(|word| !word.contains('='))?;
     let plain = words[at].chars().all(|c| c.is_alphanumeric() || " ._-+/@".contains(c));
     let own_path = words[..at].iter().any(|word| word.starts_with("PATH=") || word.contains(['$', '`', ';']));
-    (plain && !own_path && !SHELL_WORDS.split(' ').any(|known| known == words[at])).then(|| words[at].clone())
+    (plain && !own_path && !text::among(SHELL_WORDS, &words[at])).then(|| words[at].clone())
 }
 
 fn is_installed(root: &Path, program: &str) -> bool {
@@ -100,8 +100,7 @@ fn uncommitted(repo: &Repo, config: &mut Config, user: &dyn User) -> Result<()> 
 
 /// Names the files of the checkout that the worktrees will lack.
 fn left_behind(repo: &Repo, config: &Config) -> Result<Vec<String>> {
-    let is_source =
-        |path: &String| path.rsplit_once('.').is_some_and(|(_, end)| SOURCE_ENDINGS.split(' ').any(|it| it == end));
+    let is_source = |path: &String| path.rsplit_once('.').is_some_and(|(_, end)| text::among(SOURCE_ENDINGS, end));
     let mut sources = if config.include_uncommitted { Vec::new() } else { repo.untracked()? };
     sources.retain(is_source);
     let mut settings = repo.ignored()?;

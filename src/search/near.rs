@@ -38,7 +38,7 @@ pub fn lines(sources: &Sources, suspects: &[Place], tests: &[&str], clues: &str)
     let mut found = Vec::new();
     for apart in 0..=REACH {
         for place in suspects {
-            let around = [place.line.checked_sub(apart + 1), (place.line + apart).checked_sub(1)];
+            let around = [place.line.checked_sub(apart + 1), place.line.saturating_add(apart).checked_sub(1)];
             found.extend(around.into_iter().flatten().map(|at| (&place.file, at)));
         }
     }

@@ -7,11 +7,10 @@ use regex::Regex;
 
 use super::edit::{self, Edit, Sources, lines, splice};
 use crate::git::Git;
-use crate::model::{CommitId, Context, RepoPath, Result};
+use crate::git::hunks::{Hunk, hunks};
+use crate::model::{CommitId, RepoPath, Result};
 use crate::runner::{FileRole, role_of};
 
-/// A range of one sequence, and the range that takes its place in another.
-type Hunk = (Range<usize>, Range<usize>);
 /// A range of today's text, and what to put there.
 type Change = (Range<usize>, Vec<String>);
 
@@ -114,21 +113,6 @@ fn only_place(wanted: &[&str], within: &[&str]) -> Option<Range<usize>> {
         [at] if telling => Some(at..at + wanted.len()),
         _ => None,
     }
-}
-
-fn hunks(from: &[&str], to: &[&str]) -> Result<Vec<Hunk>> {
-    let [from, to] = [from, to].map(|items| items.iter().map(|item| format!("{item:?}\n")).collect::<String>());
-    let mut options = git2::DiffOptions::new();
-    options.context_lines(0).interhunk_lines(0).force_text(true).patience(true);
-    let patch = git2::Patch::from_buffers(from.as_bytes(), None, to.as_bytes(), None, Some(&mut options));
-    let patch = patch.context("cannot compare two versions of a file")?;
-    // An empty range is numbered by the line before it.
-    let range = |start: u32, count: u32| {
-        let start = if count == 0 { start } else { start - 1 } as usize;
-        start..start + count as usize
-    };
-    let found = (0..patch.num_hunks()).filter_map(|at| patch.hunk(at).ok());
-    Ok(found.map(|(it, _)| (range(it.old_start(), it.old_lines()), range(it.new_start(), it.new_lines()))).collect())
 }
 
 fn owned(items: &[&str]) -> Vec<String> {

@@ -5,7 +5,7 @@ pub mod manifest;
 mod record;
 mod store;
 
-pub use record::{BASE, BUG, BUNDLE, JOURNAL, Record, patch_file, report_file};
+pub use record::{BASE, BUG, BUNDLE, JOURNAL, Record, SCREENSHOTS, patch_file, report_file};
 pub use store::Store;
 
 use std::fs::{self, File};

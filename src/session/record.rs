@@ -12,6 +12,7 @@ use crate::process::read_capped;
 pub const JOURNAL: &str = "journal.jsonl";
 pub const BASE: &str = "base.txt";
 pub const BUG: &str = "bug.txt";
+pub const SCREENSHOTS: &str = "screenshots";
 pub const BUNDLE: &str = "commits.bundle";
 
 pub fn report_file(id: HypothesisId) -> String {

@@ -7,6 +7,7 @@ use super::frames::Named;
 use super::language::Family;
 use super::places::is_absolute;
 use crate::model::RepoPath;
+use crate::model::text;
 
 /// Folders that hold installed packages, each in a folder of its own name.
 const PACKAGES: [&str; 4] = ["/node_modules/", "/gems/", "/registry/src/", "/pkg/mod/"];
@@ -21,10 +22,6 @@ const DART_LIBRARIES: &str = "flutter flutter_test test test_api matcher stack_t
 /// What a project's folder tends to be called in a container.
 const MOUNTS: &str = "app code src srv work workspace project task build www";
 const MOST_MANIFESTS: usize = 12;
-
-fn lists(words: &str, word: &str) -> bool {
-    words.split(' ').any(|listed| listed == word)
-}
 
 pub struct Project<'a> {
     root: &'a str,
@@ -69,7 +66,7 @@ impl<'a> Project<'a> {
             let fits = |file: &RepoPath| {
                 let owner = self.package_of(file, "pubspec.yaml");
                 ends_with(file, &format!("lib/{rest}"))
-                    && owner.map_or(!lists(DART_LIBRARIES, package), |it| it == package)
+                    && owner.map_or(!text::among(DART_LIBRARIES, package), |it| it == package)
             };
             return among(&fits);
         }
@@ -92,7 +89,7 @@ impl<'a> Project<'a> {
         among(&|file| {
             let shared = shared_parts(file, path);
             let (all_of_file, all_of_path) = (shared == file.as_str().split('/').count(), shared == parts.len());
-            let mounted = parts.iter().rev().nth(shared).is_some_and(|folder| lists(MOUNTS, folder));
+            let mounted = parts.iter().rev().nth(shared).is_some_and(|folder| text::among(MOUNTS, folder));
             match named.family {
                 // Java's folders follow its packages. The other JVM languages' need not.
                 Some(Family::Jvm) if named.function.is_some() => {
@@ -157,7 +154,7 @@ pub fn looks_like_own(named: &Named) -> bool {
     named.family.is_some()
         && !is_library(named, &path)
         && !PACKAGES.iter().chain(&PYTHON_PACKAGES).any(|folder| path.contains(folder))
-        && !package.is_some_and(|package| lists(DART_LIBRARIES, package))
+        && !package.is_some_and(|package| text::among(DART_LIBRARIES, package))
 }
 
 fn is_foreign(path: &str) -> bool {
@@ -168,9 +165,10 @@ fn is_library(named: &Named, path: &str) -> bool {
     let first = path.split('/').nth(1).unwrap_or_default();
     let framed = named.function.as_deref().filter(|_| path.matches('/').count() > 1);
     match (named.family, framed) {
-        (Some(Family::Jvm), Some(_)) => lists(JVM_LIBRARIES, first),
+        (Some(Family::Jvm), Some(_)) => text::among(JVM_LIBRARIES, first),
         (Some(Family::Go), Some(function))
-            if function == "panic" || lists(GO_RUNTIME, function.split(['.', '/']).next().unwrap_or_default()) =>
+            if function == "panic"
+                || text::among(GO_RUNTIME, function.split(['.', '/']).next().unwrap_or_default()) =>
         {
             true
         }

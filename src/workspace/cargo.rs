@@ -5,7 +5,8 @@ use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::paths::{among, entries, name_of, read_text, tidy};
+use super::paths::{entries, name_of, read_text, tidy};
+use crate::model::text::among;
 
 /// Each key of `[build]` that names a folder, with the variables that override it, strongest first.
 const SETTINGS: [(&str, &[&str]); 2] =

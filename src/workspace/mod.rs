@@ -144,14 +144,12 @@ impl Workspace {
     }
 
     fn site(&self, root: &Path, tmp: PathBuf, confinement: Confinement) -> Site {
-        let port = std::net::TcpListener::bind("127.0.0.1:0").and_then(|listener| listener.local_addr());
-        let port = port.ok().map(|address| ("PDEBUG_PORT".to_owned(), address.port().to_string()));
-        let env = self.variables.iter().cloned().chain(port).map(|(name, value)| (name, Some(OsString::from(value))));
+        let env = self.variables.iter().cloned().map(|(name, value)| (name, Some(OsString::from(value))));
         let mut site = Site { root: root.into(), tmp, env: env.collect(), confinement, cancel: Cancel::default() };
         let path = site.var("PATH").unwrap_or_default();
         let folders = self.own_program().into_iter().chain(std::env::split_paths(&path));
         site.env.insert("PATH".into(), Some(std::env::join_paths(folders).unwrap_or(path.clone())));
-        site
+        site.with_free_port()
     }
 
     /// A folder that holds only this pdebug, so that agents can call `pdebug probe` wherever it is installed.

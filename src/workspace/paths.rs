@@ -64,8 +64,3 @@ pub(super) fn entries(folder: &Path) -> Vec<PathBuf> {
 pub(super) fn read_text(path: &Path) -> Option<String> {
     String::from_utf8(crate::process::read_capped(path, crate::model::text::MIB).ok()??).ok()
 }
-
-/// Whether `word` is one of `words`, which spaces separate.
-pub(super) fn among(words: &str, word: &str) -> bool {
-    words.split(' ').any(|it| it == word)
-}

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::cargo;
-use super::paths::{Move, among, entries, name_of, resolved};
+use super::paths::{Move, entries, name_of, resolved};
 use super::python::Environment;
 use super::siblings::{self, MANIFESTS, Siblings};
 use crate::git::{Git, Repo};
 use crate::model::Result;
+use crate::model::text::among;
 
 const DEPENDENCIES: &str = "node_modules bower_components vendor .yarn generated __generated__";
 const LOCK_FILES: &str = "Cargo.lock package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml uv.lock \

@@ -5,11 +5,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::paths::{Move, among, name_of};
+use super::paths::{Move, name_of};
 use super::python::Environment;
 use super::warm::Warmth;
 use super::{Workspace, bulk, submodules};
 use crate::git::{Change, Git};
+use crate::model::text::among;
 use crate::model::{CommitId, Context, Result};
 use crate::process::{Confinement, Site, remove_all};
 

@@ -10,8 +10,9 @@ use std::time::SystemTime;
 
 use super::bulk::Mirror;
 use super::cargo;
-use super::paths::{Move, among, entries, name_of, resolved};
+use super::paths::{Move, entries, name_of, resolved};
 use super::stock::{Item, Kind, Stock};
+use crate::model::text::among;
 use crate::model::{Context, Result};
 use crate::process::{Cancel, Site, remove_all};
 

@@ -46,7 +46,7 @@ pub use serde_json::{Value, json};
 pub type Files<'a> = &'a [(&'a str, &'a str)];
 
 /// Only a hang should reach this, however loaded the machine is.
-const PATIENCE: Duration = Duration::from_secs(180);
+const PATIENCE: Duration = Duration::from_secs(420);
 
 /// Waits for `holds`; the test fails, naming `what`, if it never does.
 #[track_caller]

@@ -1,16 +1,15 @@
 //! Separating the changes to a Rust file's own tests from those to the rest of it.
 
-use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use git2::{DiffOptions, Patch};
 use regex::Regex;
 
 use super::Halves;
+use crate::git::hunks::hunks;
 
 /// A whole test item, or one line of anything else. A diff of these cannot match a brace of one kind with the other.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug)]
 struct Piece<'a> {
     text: &'a str,
     is_test: bool,
@@ -19,27 +18,8 @@ struct Piece<'a> {
 /// `None` if no test changed. Examples in doc comments are tests only if `doc_tests`.
 pub fn split(old: &str, new: &str, doc_tests: bool) -> Option<Halves> {
     let (before, after) = (pieces(old, doc_tests), pieces(new, doc_tests));
-    let mut numbers = HashMap::new();
-    let [old_lines, new_lines] = [&before, &after].map(|pieces| {
-        let mut number = |piece| {
-            let next = numbers.len();
-            format!("{}\n", numbers.entry(piece).or_insert(next))
-        };
-        pieces.iter().copied().map(&mut number).collect::<String>()
-    });
-    let mut options = DiffOptions::new();
-    let patch =
-        Patch::from_buffers(old_lines.as_bytes(), None, new_lines.as_bytes(), None, Some(options.context_lines(0)))
-            .ok()?;
-
     let (mut tests, mut source, mut at) = (Vec::new(), Vec::new(), 0);
-    for hunk in 0..patch.num_hunks() {
-        let (hunk, _) = patch.hunk(hunk).ok()?;
-        // An empty side names the line before it.
-        let range = |start: u32, lines: u32| {
-            (start - u32::from(lines > 0)) as usize..(start + lines - u32::from(lines > 0)) as usize
-        };
-        let (gone, come) = (range(hunk.old_start(), hunk.old_lines()), range(hunk.new_start(), hunk.new_lines()));
+    for (gone, come) in hunks(&before, &after).ok()? {
         let (same, removed, added) = (before.get(at..gone.start)?, before.get(gone.clone())?, after.get(come)?);
         let of = |pieces: &[Piece], is_test: bool| {
             pieces.iter().filter(|it| it.is_test == is_test).map(|it| it.text).collect::<String>()

@@ -225,7 +225,7 @@ pub fn pins_dependencies(file: &RepoPath) -> bool {
     let locks =
         "package-lock.json yarn.lock pnpm-lock.yaml uv.lock poetry.lock Pipfile.lock Gemfile.lock composer.lock";
     let name = file.file_name();
-    locks.split(' ').any(|lock| lock == name) || name.starts_with("requirements") && name.ends_with(".txt")
+    text::among(locks, name) || name.starts_with("requirements") && name.ends_with(".txt")
 }
 
 fn read_makefile(project: &Project, folder: &str) -> Option<Package> {
