@@ -47,10 +47,11 @@ impl Log {
 
     /// Writes all that was kept, masked.
     pub fn copy_to(&self, to: &mut impl Write) -> io::Result<()> {
-        // Many agents may end together, and each copy holds megabytes.
-        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
-        let _turn = locked(&ONE_AT_A_TIME);
-        let mut kept = Vec::with_capacity(self.length.min(2 * HALF) as usize);
+        // Many agents may end together, and the allocator would keep megabytes for each one's thread.
+        static BUFFER: Mutex<Vec<u8>> = Mutex::new(Vec::new());
+        let mut kept = locked(&BUFFER);
+        kept.clear();
+        kept.reserve(self.length.min(2 * HALF) as usize);
         let mut spool = locked(&self.spool);
         spool.rewind()?;
         spool.read_to_end(&mut kept)?;

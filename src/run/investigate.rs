@@ -167,7 +167,7 @@ impl<'a> Round<'a> {
         thread::scope(|outer| {
             if self.width > 0 && !state.degraded {
                 // A fault here comes back when a proof asks for the baseline.
-                outer.spawn(|| self.run.lab.warm_up(&baseline));
+                outer.spawn(|| self.run.lab.warm_up(&baseline).map(|()| self.shed(0)));
             }
             thread::scope(|scope| {
                 state.investigations.iter().for_each(|it| self.prove(scope, it.id));
@@ -189,8 +189,15 @@ impl<'a> Round<'a> {
             }
             locked(&self.queue).shares.remove(&id);
             self.prove(scope, id);
+            scope.spawn(|| self.shed(1));
         }
         Ok(())
+    }
+
+    /// Keeps deletion off the critical path: each proof needs one tree, and `more` are kept for a baseline.
+    fn shed(&self, more: usize) {
+        let proofs = self.run.session.view(|state| state.investigations.iter().filter(|it| it.awaits_proof()).count());
+        self.run.lab.workspace.shed((proofs + more).max(1));
     }
 
     /// The next hypothesis, with its share of the money that no running investigator holds.

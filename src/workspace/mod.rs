@@ -19,7 +19,8 @@ use std::ops::{Deref, DerefMut};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
 
 use sha2::{Digest, Sha256};
 
@@ -37,6 +38,9 @@ pub struct Workspace {
     variables: Vec<(String, String)>,
     stock: OnceLock<Result<Arc<Stock>>>,
     idle: Mutex<Vec<Tree>>,
+    returned: Condvar,
+    /// How long making an agent's tree took: waiting that long for one to come back costs no more than a spare.
+    making_takes: Mutex<Duration>,
     spares: AtomicUsize,
     _lock: Option<File>,
 }
@@ -70,6 +74,8 @@ impl Workspace {
             variables: variables::load(config.env_file.as_deref())?,
             stock: OnceLock::new(),
             idle: Mutex::default(),
+            returned: Condvar::new(),
+            making_takes: Mutex::default(),
             spares: AtomicUsize::new(0),
             _lock: None,
         })
@@ -85,6 +91,11 @@ impl Workspace {
 
     /// A clean tree at `commit` in its own slot, which is not the pool's until it is given to it.
     pub fn make(&self, slot: &str, commit: &CommitId) -> Result<Tree> {
+        let began = Instant::now();
+        self.create(slot, commit).inspect(|_| *locked(&self.making_takes) = began.elapsed())
+    }
+
+    fn create(&self, slot: &str, commit: &CommitId) -> Result<Tree> {
         Tree::make(self, slot, commit).map_err(|error| match error.hint {
             None if !error.cancelled => error.hint("check the space and permissions there, or set `worktree_root`"),
             _ => error,
@@ -98,15 +109,26 @@ impl Workspace {
 
     pub fn give(&self, tree: Tree) {
         locked(&self.idle).push(tree);
+        self.returned.notify_one();
+    }
+
+    /// Removes the idle trees beyond `keep`, while other work goes on. What fails here is tried again at the end.
+    pub fn shed(&self, keep: usize) {
+        let surplus = || Some(locked(&self.idle)).filter(|idle| idle.len() > keep).map(|mut idle| idle.remove(0));
+        while let Some(tree) = surplus() {
+            let _ = self.repo.forget_worktrees(tree.slot()).map(|()| bulk::remove(tree.slot()));
+        }
     }
 
     /// A clean tree at `commit`. Moving a tree is cheap, and making one is not.
     pub fn lease(&self, commit: &CommitId) -> Result<Lease<'_>> {
-        let idle = locked(&self.idle).pop();
+        let patience = *locked(&self.making_takes);
+        let waited = self.returned.wait_timeout_while(locked(&self.idle), patience, |idle| idle.is_empty());
+        let idle = waited.unwrap_or_else(PoisonError::into_inner).0.pop();
         // A tree that its last user damaged beyond repair is left for the final removal.
         let tree = match idle.and_then(|mut tree| tree.go(commit).is_ok().then_some(tree)) {
             Some(tree) => tree,
-            None => self.make(&format!("spare{}", self.spares.fetch_add(1, Ordering::Relaxed) + 1), commit)?,
+            None => self.create(&format!("spare{}", self.spares.fetch_add(1, Ordering::Relaxed) + 1), commit)?,
         };
         Ok(Lease { workspace: self, tree: Some(tree) })
     }

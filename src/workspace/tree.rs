@@ -107,6 +107,10 @@ impl Tree {
         })
     }
 
+    pub(super) fn slot(&self) -> &Path {
+        &self.slot
+    }
+
     /// Makes it a clean, warm checkout of `commit`. After an agent, nothing that it could have touched survives.
     pub fn go(&mut self, commit: &CommitId) -> Result<()> {
         let attempt = format!("cannot reset {}", self.site.root.display());
