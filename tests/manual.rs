@@ -61,8 +61,8 @@ fn bash_completes_the_public_commands_and_their_flags() {
 
 #[test]
 fn a_record_of_each_format_opens_whole_and_its_fix_still_applies() {
-    let formats: Vec<_> =
-        std::fs::read_dir(project().join("fixtures/records")).unwrap().map(|it| it.unwrap().path()).collect();
+    let kept = std::fs::read_dir(project().join("fixtures/records")).unwrap().map(|it| it.unwrap().path());
+    let formats: Vec<_> = kept.filter(|path| path.is_dir()).collect();
     assert!(!formats.is_empty());
     for format in formats {
         let mut rig = Rig::without_repository();
