@@ -28,10 +28,10 @@ static PREFIX: LazyLock<Regex> = crate::pattern!(
     ) (?:\ |$) | ^[\ \t]* (?: ==[0-9]+== | \#\#\[[a-z]+\] )"
 );
 
-/// The lines of each service stay together, in the order in which the services first spoke.
-pub fn clean(log: &str) -> Vec<String> {
+/// The lines of each service stay together, in the order in which the services first spoke. None is empty.
+pub fn clean(log: &str) -> String {
     let mut services: HashMap<String, usize> = HashMap::new();
-    let (mut streams, mut current): (Vec<Vec<String>>, usize) = (vec![Vec::new()], 0);
+    let (mut streams, mut current): (Vec<String>, usize) = (vec![String::new()], 0);
     for raw in log.split(['\n', '\r']) {
         for line in unescaped(raw).split('\n') {
             let line = shortened(line);
@@ -39,15 +39,17 @@ pub fn clean(log: &str) -> Vec<String> {
             let (service, rest) = without_prefixes(&line);
             current = match service {
                 Some(name) => *services.entry(name.to_owned()).or_insert_with(|| {
-                    streams.push(Vec::new());
+                    streams.push(String::new());
                     streams.len() - 1
                 }),
                 None => current,
             };
-            streams[current].push(rest.trim_end().to_owned());
+            if !rest.trim_end().is_empty() {
+                streams[current].extend([rest.trim_end(), "\n"]);
+            }
         }
     }
-    streams.into_iter().flatten().collect()
+    streams.into_iter().collect()
 }
 
 /// A trace inside a JSON string or a syslog message has its line breaks spelled out.

@@ -47,13 +47,12 @@ struct Reader {
     suppressed_depth: Option<usize>,
 }
 
-pub fn read(lines: &[String]) -> Log {
-    let mut reader = Reader::default();
-    let lines: Vec<&str> = lines.iter().map(String::as_str).filter(|line| !line.is_empty()).collect();
-    for (at, line) in lines.iter().enumerate() {
-        let above = lines[..at].last().copied().unwrap_or_default();
+pub fn read(text: &str) -> Log {
+    let (mut reader, mut lines, mut above) = (Reader::default(), text.lines().peekable(), "");
+    while let Some(line) = lines.next() {
         let depth = line.len() - line.trim_start().len();
-        reader.line(line.trim_start(), depth, above, lines.get(at + 1).map_or("", |below| below.trim_start()));
+        reader.line(line.trim_start(), depth, above, lines.peek().map_or("", |below| below.trim_start()));
+        above = line;
     }
     reader.open(Link::Unrelated);
     reader.log
@@ -72,6 +71,8 @@ impl Reader {
         if done.outermost_first {
             done.frames.reverse();
         }
+        // A log may hold a hundred thousand short stacks.
+        done.frames.shrink_to_fit();
         match (done.link, self.log.chains.last_mut()) {
             (Link::Cause, Some(chain)) => chain.push_front(done),
             (Link::Aside, Some(chain)) => chain.push_back(done),
