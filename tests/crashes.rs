@@ -185,6 +185,18 @@ fn a_kill_before_or_during_the_fast_forward_is_resumed() {
 }
 
 #[test]
+fn a_killed_apply_of_a_fix_under_review_is_finished_by_resume() {
+    let rig = quick();
+    rig.agent("h1", quick_fix("true").set("evidence", json!([])).uncommitted());
+    let id = rig.run(&[]).ends(3, "escalated").session_id();
+    trip(&rig, MERGE, "die");
+    rig.call(&["apply", &id, "h1"]).exits(KILLED);
+
+    rig.applied(&rig.call(&["resume", "--json"]), &["h1"]);
+    nothing_is_left(&rig);
+}
+
+#[test]
 fn a_kill_while_changes_are_stashed_or_restored_loses_none() {
     kill_at(quick, &["--stash"], &["*stash?store*", "buggy*GIT_INDEX_FILE*", "fixed*GIT_INDEX_FILE*"], 0);
 }

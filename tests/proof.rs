@@ -245,6 +245,30 @@ fn a_detected_suite_that_takes_half_an_hour_is_narrowed() {
 }
 
 #[test]
+fn a_slow_suite_that_cannot_be_narrowed_leaves_the_fix_for_review() {
+    let mut rig = Rig::with_files(&[("Makefile", "test:\n\tsleep 1800\n"), ("answer.sh", "echo 41\n")]);
+    rig.tool("make");
+    rig.bug = "The answer is 41".into();
+    let fix = Fix::new("One short.", citation("answer.sh", 1, "echo 41"))
+        .file("answer.sh", "echo 42\n")
+        .file("tests/answer.sh", "[ $(sh answer.sh) = 42 ]\n")
+        .test("tests/answer.sh", "answer", "sh tests/answer.sh");
+    turned_down(&rig, fix, &["--suite-timeout", "2s"], "review", "make test");
+}
+
+#[test]
+fn the_detected_suite_covers_every_plain_folder_of_tests_and_ignores_a_manifest_among_them() {
+    let mut rig = Rig::new();
+    rig.suite = None;
+    let old_test = rig.read(OLD_TEST);
+    rig.git(&["rm", "--quiet", OLD_TEST]);
+    let passes = test_module(&["pass"]);
+    rig.commit_base(&[("spec/test_a.py", &passes), ("zone/test_b.py", &old_test), ("tests/requirements.txt", "")]);
+    turned_down(&rig, leap_fix().file(LEAP, TOO_BROAD), &[], "rejected", "test_recent_years");
+    assert!(!lands(&rig, leap_fix(), &[]).contains("cd tests"));
+}
+
+#[test]
 fn tests_that_share_a_database_are_run_one_at_a_time() {
     let mut rig = Rig::new();
     let (database, tried) = (rig.path("database"), rig.path("tried"));
