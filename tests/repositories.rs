@@ -171,14 +171,17 @@ fn a_sparse_checkout_stays_sparse_and_loses_nothing() {
 }
 
 #[test]
-fn a_fix_whose_test_lies_outside_the_sparse_checkout_is_proven() {
+fn a_fix_whose_test_lies_outside_the_sparse_checkout_lands() {
     let rig = cloned_with(&[]);
     rig.git(&["sparse-checkout", "set", "almanac", "tests"]);
     let file = "checks/test_century.py";
     let fix = leap_change(LEAP_FIXED).file(file, &test_module(&[CENTURY_CHECK]));
     rig.agent("h1", fix.test(file, "test_regression", "python3 -m unittest checks.test_century").uncommitted());
 
-    rig.run(&["--apply", "never"]).ends(0, "proven");
+    let ran = rig.run(&[]);
+
+    rig.applied(&ran, &["h1"]);
+    ran.mentions(&["checks/test_century.py lies outside your sparse checkout"]);
 }
 
 #[test]

@@ -85,10 +85,15 @@ impl Agent {
         }
         let mut agents = config.agents.iter().map(|name| Self::named(name)).collect::<Result<Vec<_>>>()?;
         if agents.is_empty() {
-            agents.push(ADAPTERS.iter().find_map(|adapter| Self::named(adapter.name).ok()).unwrap_or(Self::Builtin));
+            agents.push(Self::clis().find_map(|name| Self::named(name).ok()).unwrap_or(Self::Builtin));
         }
         config.model.iter().try_for_each(|model| check_model(model, &agents))?;
         Ok(agents)
+    }
+
+    /// The names of the agent CLIs that pdebug can drive.
+    pub fn clis() -> impl Iterator<Item = &'static str> {
+        ADAPTERS.iter().map(|adapter| adapter.name)
     }
 
     fn named(name: &str) -> Result<Self> {
@@ -98,7 +103,7 @@ impl Agent {
             _ => {}
         }
         let Some(adapter) = ADAPTERS.into_iter().find(|adapter| adapter.name == name) else {
-            let known = text::join(ADAPTERS.iter().map(|adapter| adapter.name), ", ");
+            let known = text::join(Self::clis(), ", ");
             return Err(Error::new(format!("`{name}` is not an agent that pdebug knows"))
                 .hint(format!("choose {known}, builtin or host, or give --agent-command")));
         };

@@ -94,7 +94,7 @@ fn automatic(
     };
     let workspace = Workspace::scratch(repo, &config, "bisect")?;
     let lab = Lab::new(&workspace, config, bisection.bad.clone(), String::new(), None);
-    let found = lab.and_then(|lab| lab.bisect(&mut bisection, repro, jobs, &tell));
+    let found = lab.and_then(|lab| crate::run::bisect(&lab, &mut bisection, repro, jobs, &tell));
     let removed = workspace.remove();
     let exit = conclude(repo, &bisection, &found?, Some(repro), out)?;
     removed.map(|()| exit)

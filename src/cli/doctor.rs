@@ -13,14 +13,11 @@ use crate::model::text::{self, MIB};
 use crate::model::{Config, Error, Exit, Result};
 use crate::process::{Guard, free_space, require_space, require_writable};
 use crate::render::{Document, Tone};
-use crate::run::finish::{UNCONFINED, require_programs};
+use crate::run::{UNCONFINED, require_programs};
 use crate::runner::detect::Project;
 use crate::settings::{self, Layer, variables};
 use crate::workspace::Workspace;
 
-/// The first with `rev-list --no-commit-header`.
-const OLDEST_GIT: [u32; 2] = [2, 33];
-const AGENTS: [&str; 4] = ["claude", "codex", "opencode", "gemini"];
 /// Below this, a few worktrees with their build output may not fit.
 const AMPLE_MIB: u64 = 2048;
 const MOST_PACKAGES: usize = 8;
@@ -92,12 +89,7 @@ impl Checks {
     }
 
     fn git(&mut self) -> Option<()> {
-        let wanted = format!("install git {} or later, and put it on PATH", text::join(OLDEST_GIT, "."));
-        let recent = |version: String| {
-            let numbers: Vec<u32> = version.split('.').map_while(|part| part.parse().ok()).collect();
-            if numbers[..] < OLDEST_GIT[..] { Err(Error::new(format!("{version} is too old"))) } else { Ok(version) }
-        };
-        let version = self.need("git", Git::version().and_then(recent).map_err(|error| error.hint(wanted)))?;
+        let version = self.need("git", Git::supported_version())?;
         self.ok("git", version);
         Some(())
     }
@@ -131,12 +123,15 @@ impl Checks {
         for agent in &chosen {
             if agent.name() == BUILTIN && config.agents.is_empty() {
                 let problem = "no agent CLI is installed, so runs use the builtin search, which needs a failing test";
-                self.warn("agent", Error::new(problem).hint(format!("install one of {}", AGENTS.join(", "))));
+                self.warn(
+                    "agent",
+                    Error::new(problem).hint(format!("install one of {}", text::join(Agent::clis(), ", "))),
+                );
             } else if self.need("agent", agent.check_login()).is_some() {
                 self.ok("agent", format!("runs use {}", config.agent_command.as_deref().unwrap_or(agent.name())));
             }
         }
-        let others = AGENTS.into_iter().filter(|name| chosen.iter().all(|agent| agent.name() != *name));
+        let others = Agent::clis().filter(|name| chosen.iter().all(|agent| agent.name() != *name));
         let installed =
             others.flat_map(|name| Agent::choose(&Config { agents: vec![name.into()], ..Config::default() }));
         for agent in installed.flatten() {

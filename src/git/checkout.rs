@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use super::objects::scratch_index;
 use super::{Call, Git, Repo};
-use crate::model::{CommitId, Context, Error, Result, text};
+use crate::model::{CommitId, Context, Error, RepoPath, Result, text};
 use crate::process::{Cancel, require_space};
 
 mod stash;
@@ -37,6 +37,12 @@ impl Repo {
     /// The working tree as a commit on `head`, or `head` itself if nothing differs.
     pub fn snapshot(&self, head: &CommitId) -> Result<CommitId> {
         self.git.snapshot(&self.index(), head, "Uncommitted work")
+    }
+
+    /// Whether `file` is tracked, but lies outside a sparse checkout.
+    pub fn leaves_out(&self, file: &RepoPath) -> Result<bool> {
+        let listed = self.git.call("--literal-pathspecs ls-files -t --").arg(file.as_str()).text()?;
+        Ok(listed.starts_with("S "))
     }
 
     /// Changes whenever the working tree, HEAD, a local ref or the repository's settings do.
@@ -155,11 +161,6 @@ impl Repo {
 }
 
 impl Git {
-    /// Such as `2.47.3`.
-    pub fn version() -> Result<String> {
-        Ok(Self::at(Path::new(".")).call("version").text()?.trim_start_matches("git version ").into())
-    }
-
     /// Several commands as one child, so that killing pdebug cannot come between them. Its arguments are `$1`, `$2`…
     fn unbroken(&self, name: &str, steps: &str) -> Call {
         let call = self.call("-c").arg(format!("alias.pdebug-steps=!steps() {{ {steps}; }}; steps"));

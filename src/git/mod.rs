@@ -17,7 +17,7 @@ use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use crate::model::{CommitId, Context, Error, Result};
+use crate::model::{CommitId, Context, Error, Result, text};
 use crate::process::{Captured, Cmd};
 
 /// The user's hooks, maintenance and recorded resolutions have no place in pdebug's own commands.
@@ -31,6 +31,9 @@ const QUIET: [&str; 8] = [
     "rerere.enabled=false",
     "submodule.recurse=false",
 ];
+
+/// The first with `add --sparse`.
+const OLDEST: [u32; 2] = [2, 34];
 
 /// Git, run in one working tree.
 #[derive(Clone, Debug)]
@@ -50,6 +53,18 @@ struct Call {
 impl Git {
     pub fn at(dir: &Path) -> Self {
         Self { dir: dir.into(), env: Vec::new() }
+    }
+
+    /// Such as `2.47.3`. It is an error if git is missing or too old.
+    pub fn supported_version() -> Result<String> {
+        let wanted = format!("install git {} or later, and put it on PATH", text::join(OLDEST, "."));
+        let said = Self::at(Path::new(".")).call("version").text().map_err(|error| error.hint(&wanted))?;
+        let version = said.trim_start_matches("git version ");
+        let numbers: Vec<u32> = version.split('.').map_while(|part| part.parse().ok()).collect();
+        if numbers[..] < OLDEST[..] {
+            return Err(Error::new(format!("git {version} is too old")).hint(wanted));
+        }
+        Ok(version.into())
     }
 
     /// Names the git folder outright, so that a damaged `.git` file cannot lead to another repository.

@@ -162,7 +162,15 @@ fn plan(lab: &Lab, session: &Session, landable: &Landable) -> Result<Result<Land
 /// Runs the fixes' tests once more, in the checkout, and rolls back unless they pass.
 fn confirm(lab: &Lab, session: &Session, landing: &Landing) -> Result<bool> {
     let state = session.state();
-    for fix in landing.ids.iter().filter(|_| landing.recheck).filter_map(|id| state.get(*id)?.candidate()) {
+    for it in landing.ids.iter().filter(|_| landing.recheck).filter_map(|id| state.get(*id)) {
+        let Some((fix, report)) = it.candidate().zip(it.report()) else { continue };
+        if let Ok(test) = report.path(&report.test_file)
+            && !lab.repo.root.join(test.as_str()).exists()
+            && lab.repo.leaves_out(&test)?
+        {
+            session.note(format!("{test} lies outside your sparse checkout, so it ran only in a worktree"))?;
+            continue;
+        }
         session.observer().activity(None, &format!("in the checkout: {}", fix.test_command));
         let checked = lab.recheck(fix);
         if matches!(checked, Ok(Ok(()))) {

@@ -60,9 +60,8 @@ fn tool(program: &Path, place: Place) -> Cmd {
 fn classes(javac: &Path, board: &Board, place: Place) -> Result<PathBuf> {
     let version = SOURCES.iter().fold(Sha256::new(), |hash, (_, text)| hash.chain_update(text));
     let version = hex::encode(&version.chain_update(javac.as_os_str().as_encoded_bytes()).finalize()[..8]);
-    let cache = place.var("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    let cache = cache.or_else(|| Some(PathBuf::from(place.var("HOME")?).join(".cache")));
-    let cache = cache.unwrap_or_else(|| board.dir.clone()).join("pdebug-probe");
+    let cache =
+        crate::process::cache_folder(|name| place.var(name)).unwrap_or_else(|| board.dir.clone()).join("pdebug-probe");
     let kept = cache.join(format!("jvm-{version}"));
     if kept.join("Driver.class").is_file() {
         return Ok(kept);

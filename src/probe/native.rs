@@ -119,8 +119,8 @@ fn start_lldb(command: Cmd, input: &str, board: &Board) -> Result<(Child, Client
 
 /// The commands that make lldb show a `String` or a `Vec` by its content.
 fn rust_formatters() -> Option<Vec<String>> {
-    let asked = Cmd::new("rustc").args(["--print", "sysroot"]).capture(&[], None).ok()?;
-    let folder = Path::new(String::from_utf8_lossy(&asked.stdout).trim()).join("lib/rustlib/etc");
+    let asked = Cmd::new("rustc").args(["--print", "sysroot"]).ask()?;
+    let folder = Path::new(asked.trim()).join("lib/rustlib/etc");
     let steps = [("command script import", "lldb_lookup.py"), ("command source -s 1", "lldb_commands")];
     let present = steps.iter().map(|(verb, name)| (verb, folder.join(name))).filter(|(_, file)| file.is_file());
     Some(present.map(|(verb, file)| format!("{verb} \"{}\"", file.display())).collect())

@@ -32,6 +32,9 @@ const GIT_VARIABLES: [&str; 11] = [
     "GIT_QUARANTINE_PATH",
 ];
 
+/// A version manager may first download the tool that was asked, or wait for a lock.
+const LONGEST_ANSWER: Duration = Duration::from_secs(20);
+
 #[derive(Clone, Debug)]
 pub struct Cmd {
     words: Vec<OsString>,
@@ -128,6 +131,15 @@ impl Cmd {
     /// Runs under a supervisor. Being cancelled is an error.
     pub fn run(self) -> Result<Finished> {
         self.stream(&mut |_| {})
+    }
+
+    /// The standard output of a short question to a tool, if it succeeds in time. Warnings are left out.
+    pub fn ask(mut self) -> Option<String> {
+        self.words.splice(..0, ["/bin/sh", "-c", "exec \"$@\" 2>/dev/null", "sh"].map(OsString::from));
+        let mut answer: Vec<u8> = Vec::new();
+        let finished =
+            self.timeout(LONGEST_ANSWER).stream(&mut |lines| answer.extend(lines.iter().take(MIB - answer.len())));
+        String::from_utf8(answer).ok().filter(|_| finished.is_ok_and(|finished| finished.ended.success()))
     }
 
     /// Like [`Self::run`], passing on the output in batches of whole lines. A line is broken after 1 MiB.

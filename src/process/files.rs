@@ -1,11 +1,18 @@
-//! Reading files that others wrote, and removing folders that others used.
+//! Files that others use too: where caches go, reading with a limit, and removing folders.
 
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::model::text::MIB;
+
+/// The user's cache folder, in the environment that `var` reads.
+pub fn cache_folder(var: impl Fn(&str) -> Option<OsString>) -> Option<PathBuf> {
+    let named = var("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    named.or_else(|| Some(var("HOME").map(PathBuf::from).or_else(std::env::home_dir)?.join(".cache")))
+}
 
 /// A regular file of at most `limit` bytes, or `None` if nothing is there. A pipe or device never blocks it.
 pub fn read_capped(path: &Path, limit: usize) -> io::Result<Option<Vec<u8>>> {
@@ -17,6 +24,11 @@ pub fn read_capped(path: &Path, limit: usize) -> io::Result<Option<Vec<u8>>> {
         return Err(io::Error::other("it is not a regular file"));
     }
     read_at_most(file, limit).map(Some)
+}
+
+/// A script, source or settings file. `None` if it is missing, or too large to be one.
+pub fn read_text(path: &Path) -> Option<String> {
+    Some(String::from_utf8_lossy(&read_capped(path, 4 * MIB).ok()??).into_owned())
 }
 
 pub fn read_at_most(from: impl Read, limit: usize) -> io::Result<Vec<u8>> {

@@ -16,7 +16,7 @@ pub use child::Child;
 pub use command::{Captured, Cmd, Finished};
 pub use confine::{Confinement, Guard};
 pub use disk::{free_space, require_space, require_writable};
-pub use files::{read_at_most, read_capped, remove_all};
+pub use files::{cache_folder, read_at_most, read_capped, read_text, remove_all};
 pub use heirloom::Heirloom;
 pub use log::Log;
 pub use site::Site;

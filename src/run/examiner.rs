@@ -18,17 +18,15 @@ pub(super) struct Examiner<'a> {
     base_builds: Mutex<Option<bool>>,
 }
 
-impl Lab<'_> {
-    /// Finds the first commit, as it was committed, at which `repro` fails. The lab's base is the bad end.
-    pub fn bisect(
-        &self,
-        bisection: &mut Bisection,
-        repro: &str,
-        jobs: Option<usize>,
-        tell: &dyn Fn(News),
-    ) -> Result<Vec<CommitId>> {
-        Examiner::new(self, &Symptom::command(repro), false).search(bisection, jobs, tell)
-    }
+/// Finds the first commit, as it was committed, at which `repro` fails. The lab's base is the bad end.
+pub fn bisect(
+    lab: &Lab,
+    bisection: &mut Bisection,
+    repro: &str,
+    jobs: Option<usize>,
+    tell: &dyn Fn(News),
+) -> Result<Vec<CommitId>> {
+    Examiner::new(lab, &Symptom::command(repro), false).search(bisection, jobs, tell)
 }
 
 impl<'a> Examiner<'a> {

@@ -2,8 +2,6 @@
 
 pub mod clean;
 
-pub use super::preflight::{UNCONFINED, require_programs};
-
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::Ending;

@@ -11,6 +11,9 @@ mod preflight;
 mod prepare;
 mod tasks;
 
+pub use examiner::bisect;
+pub use preflight::{UNCONFINED, require_programs};
+
 use std::sync::Arc;
 
 use crate::agent::Agent;

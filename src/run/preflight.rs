@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::User;
 use crate::agent::Agent;
-use crate::git::Repo;
+use crate::git::{Git, Repo};
 use crate::model::{Config, Error, Result, secrets, text};
 use crate::process::Guard;
 use crate::settings::variables;
@@ -24,6 +24,7 @@ pub struct Checked {
 
 /// The user's answer about uncommitted changes goes into `config`.
 pub fn check(repo: &Repo, config: &mut Config, user: &dyn User) -> Result<Checked> {
+    Git::supported_version()?;
     repo.head()?;
     repo.require_no_operation()?;
     Workspace::home(repo, config)?;

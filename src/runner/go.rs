@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::hooks::read_text;
 use super::layout;
 use super::tally::{Budget, Tally};
 use crate::model::testing::TestResult;
+use crate::process::read_text;
 
 #[derive(Default)]
 pub struct Go {
@@ -175,7 +175,7 @@ fn verdict(line: &str) -> Option<(&str, Verdict)> {
 /// Each module's import path and folder.
 fn modules(root: &Path) -> Vec<(String, PathBuf)> {
     let module = |file: PathBuf| {
-        let text = read_text(&file);
+        let text = read_text(&file).unwrap_or_default();
         let path = text.lines().find_map(|line| line.strip_prefix("module"))?.split_whitespace().next()?;
         Some((path.trim_matches('"').to_owned(), file.parent()?.to_owned()))
     };
@@ -200,7 +200,9 @@ fn test_files(root: &Path, modules: &[(String, PathBuf)], package: &str) -> BTre
     };
     let mut found = BTreeMap::new();
     for file in files {
-        for (name, _) in read_text(&file).lines().filter_map(|line| line.strip_prefix("func ")?.split_once('(')) {
+        for (name, _) in
+            read_text(&file).unwrap_or_default().lines().filter_map(|line| line.strip_prefix("func ")?.split_once('('))
+        {
             found.entry(name.to_owned()).and_modify(|known| *known = None).or_insert(Some(file.clone()));
         }
     }

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, BufReader};
 use std::os::unix::fs::{PermissionsExt, symlink};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::SystemTime;
 
@@ -13,8 +13,8 @@ use tempfile::TempDir;
 
 use super::events;
 use super::tally::Tally;
-use crate::model::text::{self, MIB};
-use crate::process::{Cmd, Site, read_capped};
+use crate::model::text;
+use crate::process::{Cmd, Site, read_text};
 
 macro_rules! embedded {
     ($($name:literal),* $(,)?) => { &[$(($name, include_str!(concat!("hooks/", $name)))),*] };
@@ -91,7 +91,8 @@ impl Hooks {
 
     /// Where `cargo test` was started.
     pub fn cargo_folders(&self) -> Vec<PathBuf> {
-        let mut folders: Vec<_> = read_text(&self.path("cargo-folders")).lines().map(PathBuf::from).collect();
+        let mut folders: Vec<_> =
+            read_text(&self.path("cargo-folders")).unwrap_or_default().lines().map(PathBuf::from).collect();
         folders.dedup();
         folders
     }
@@ -126,15 +127,10 @@ fn go_settings(site: &Site) -> String {
     let var = |name: &str| site.var(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     let config = var("XDG_CONFIG_HOME").or_else(|| Some(var("HOME")?.join(".config")));
     let file = var("GOENV").or_else(|| Some(config?.join("go/env")));
-    let settings = file.map(|file| read_text(&file)).unwrap_or_default();
+    let settings = file.and_then(|file| read_text(&file)).unwrap_or_default();
     let saved = settings.lines().rev().find_map(|line| line.strip_prefix("GOFLAGS=")).unwrap_or_default();
     let flags = var("GOFLAGS").unwrap_or_else(|| saved.into());
     format!("{settings}\nGOFLAGS={GO_FLAGS} {}\n", flags.display())
-}
-
-/// Empty if the file is missing, or too large to be what is wanted.
-pub fn read_text(file: &Path) -> String {
-    String::from_utf8_lossy(&read_capped(file, 4 * MIB).ok().flatten().unwrap_or_default()).into_owned()
 }
 
 fn joined(first: impl Into<OsString>, between: &str, rest: Option<OsString>) -> OsString {

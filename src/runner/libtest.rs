@@ -6,10 +6,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::hooks::read_text;
 use super::layout::rust_file;
 use super::tally::{Budget, Tally};
 use crate::model::testing::TestResult;
+use crate::process::read_text;
 
 #[derive(Default)]
 pub struct Libtest {
@@ -183,7 +183,7 @@ impl Heading {
     fn crate_root(&self, folders: &[PathBuf]) -> PathBuf {
         let listed = folders.iter().find_map(|folder| {
             let list = folder.join(&self.binary).with_extension("d");
-            let text = read_text(&list);
+            let text = read_text(&list).unwrap_or_default();
             let sources = text.lines().find_map(|line| line.split_once(": "))?.1.replace("\\ ", "\0");
             let source = sources.split(' ').next()?.replace('\0', " ");
             Some(locate(&source, [&list, folder].into_iter()))

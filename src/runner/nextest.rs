@@ -6,10 +6,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::hooks::read_text;
 use super::layout;
 use super::tally::{Budget, Tally};
 use crate::model::testing::TestResult;
+use crate::process::read_text;
 
 /// A binary's id and a test's name.
 type Key = (String, String);
@@ -103,7 +103,7 @@ struct Package {
 
 impl Package {
     fn read(file: &Path) -> Option<(String, Self)> {
-        let manifest: toml::Table = read_text(file).parse().ok()?;
+        let manifest: toml::Table = read_text(file)?.parse().ok()?;
         let name = manifest.get("package")?.get("name")?.as_str()?.to_owned();
         Some((name, Self { folder: file.parent()?.into(), manifest }))
     }

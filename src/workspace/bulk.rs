@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, SystemTime};
 
-use super::paths::{Move, entries, name_of, read_text, tidy};
+use super::paths::{Move, entries, name_of, read_utf8, tidy};
 use crate::model::locked;
 use crate::process::{received_signal, remove_all};
 
@@ -93,7 +93,7 @@ impl Mirror<'_> {
         // pnpm writes the checkout's path into its launchers and its state.
         let names_checkout =
             from.parent().is_some_and(|it| it.ends_with(".bin")) || name_of(from).starts_with(".pnpm-");
-        if let Some(text) = names_checkout.then(|| read_text(from)).flatten() {
+        if let Some(text) = names_checkout.then(|| read_utf8(from)).flatten() {
             let [old, new] = [&self.moved.checkout, &self.moved.tree].map(|root| root.to_string_lossy());
             let text =
                 ["/", "\""].iter().fold(text, |it, end| it.replace(&format!("{old}{end}"), &format!("{new}{end}")));

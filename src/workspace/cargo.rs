@@ -5,7 +5,7 @@ use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::paths::{entries, name_of, read_text, tidy};
+use super::paths::{entries, name_of, read_utf8, tidy};
 use crate::model::text::among;
 
 /// Each key of `[build]` that names a folder, with the variables that override it, strongest first.
@@ -41,7 +41,7 @@ fn configured(root: &Path, key: &str, variables: &[&str]) -> Option<PathBuf> {
     let home = std::env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".cargo")));
     let in_file = |folder: PathBuf| {
         let settings: toml::Table =
-            ["config", "config.toml"].iter().find_map(|name| read_text(&folder.join(name)))?.parse().ok()?;
+            ["config", "config.toml"].iter().find_map(|name| read_utf8(&folder.join(name)))?.parse().ok()?;
         Some((folder.parent()?.to_owned(), settings.get("build")?.get(key)?.as_str()?.to_owned()))
     };
     let in_variable = variables.iter().find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()));

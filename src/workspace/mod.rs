@@ -28,7 +28,7 @@ use self::paths::resolved;
 use self::stock::Stock;
 use crate::git::{Repo, TreeId};
 use crate::model::{CommitId, Config, Context, Error, Result, locked};
-use crate::process::{Cancel, Confinement, Site};
+use crate::process::{Cancel, Confinement, Site, cache_folder};
 use crate::settings::variables;
 
 pub struct Workspace {
@@ -55,8 +55,7 @@ impl Workspace {
     /// The folder that holds the workspaces of all this checkout's runs. It may not exist yet.
     pub fn home(repo: &Repo, config: &Config) -> Result<PathBuf> {
         let hint = "set `worktree_root` to a folder outside the repository";
-        let cache = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-        let cache = cache.or_else(|| Some(std::env::home_dir()?.join(".cache"))).map(|cache| cache.join("pdebug"));
+        let cache = cache_folder(|name| std::env::var_os(name)).map(|cache| cache.join("pdebug"));
         let root =
             config.worktree_root.clone().or(cache).ok_or_else(|| Error::new("there is no home folder").hint(hint))?;
         let root = resolved(&root);

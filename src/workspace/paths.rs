@@ -60,7 +60,7 @@ pub(super) fn entries(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
-/// A script or settings file, if that is what `path` is.
-pub(super) fn read_text(path: &Path) -> Option<String> {
+/// A script or settings file that can be written back byte for byte, if that is what `path` is.
+pub(super) fn read_utf8(path: &Path) -> Option<String> {
     String::from_utf8(crate::process::read_capped(path, crate::model::text::MIB).ok()??).ok()
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use regex::Captures;
 
-use super::paths::{Move, entries, name_of, read_text, resolved, tidy};
+use super::paths::{Move, entries, name_of, read_utf8, resolved, tidy};
 use crate::model::text;
 use crate::process::Cmd;
 
@@ -32,7 +32,7 @@ pub(super) struct Environment {
 
 impl Environment {
     pub fn virtual_at(folder: &Path) -> Option<Self> {
-        let settings = read_text(&folder.join("pyvenv.cfg"))?;
+        let settings = read_utf8(&folder.join("pyvenv.cfg"))?;
         let libraries = entries(&folder.join("lib")).into_iter().map(|version| version.join("site-packages"));
         let packages = libraries.filter(|it| it.is_dir()).max_by_key(|it| entries(it).len())?;
         Some(Self {
@@ -47,8 +47,8 @@ impl Environment {
 
     /// The Python on `PATH`, if the project is installed in it.
     pub fn system(moved: &Move) -> Option<Self> {
-        let ask = |name| Cmd::new(name).dir(&moved.checkout).args(["-E", "-c", QUESTION]).capture(&[], None).ok();
-        let answer = String::from_utf8(["python3", "python"].into_iter().find_map(ask)?.stdout).ok()?;
+        let ask = |name| Cmd::new(name).dir(&moved.checkout).args(["-E", "-c", QUESTION]).ask();
+        let answer = ["python3", "python"].into_iter().find_map(ask)?;
         let [interpreter, version, scripts, own_scripts, packages @ ..] = &answer.lines().collect::<Vec<_>>()[..]
         else {
             return None;
@@ -126,7 +126,7 @@ impl Environment {
             there.as_deref().unwrap_or(named).to_string_lossy().into_owned()
         };
         let mut text = String::new();
-        for line in read_text(path)?.lines() {
+        for line in read_utf8(path)?.lines() {
             let is_code = ending == "py" || line.trim().is_empty() || crate::compiled!(r"^(#|import\s)").is_match(line);
             text += &if is_code {
                 let literal = crate::compiled!(r#"'(/[^'\\]+)'|"(/[^"\\]+)""#);
@@ -151,7 +151,7 @@ impl Environment {
             self.project_path(&source, moved)
         };
         // One with compiled parts would not load from its sources.
-        let is_pure = |info: &PathBuf| read_text(&info.join("WHEEL")).is_some_and(|it| it.contains("Purelib: true"));
+        let is_pure = |info: &PathBuf| read_utf8(&info.join("WHEEL")).is_some_and(|it| it.contains("Purelib: true"));
         self.installed().filter_map(|info| copied_from(&info).filter(|_| is_pure(&info))).filter_map(source).collect()
     }
 
@@ -166,7 +166,7 @@ impl Environment {
             return Ok(());
         }
         let is_script = first_lines(program).starts_with("#!") || name_of(program).starts_with("activate");
-        let Some(mut script) = is_script.then(|| read_text(program)).flatten() else {
+        let Some(mut script) = is_script.then(|| read_utf8(program)).flatten() else {
             // Python finds its environment by the path that it was called by, even if that is a link.
             return symlink(program, place);
         };
@@ -193,7 +193,7 @@ enum Redirect {
 /// The folder that the package described by `info` was copied from, if it came from one.
 fn copied_from(info: &Path) -> Option<PathBuf> {
     info.extension().filter(|ending| *ending == "dist-info")?;
-    let origin: serde_json::Value = serde_json::from_str(&read_text(&info.join("direct_url.json"))?).ok()?;
+    let origin: serde_json::Value = serde_json::from_str(&read_utf8(&info.join("direct_url.json"))?).ok()?;
     origin.get("dir_info").filter(|folder| folder.get("editable").is_none_or(|editable| editable != true))?;
     let url = origin.get("url")?.as_str()?.strip_prefix("file://")?;
     let mut pieces = url.split('%');

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::paths::{read_text, tidy};
+use super::paths::{read_utf8, tidy};
 
 pub(super) const MANIFESTS: &str = "Cargo.toml go.mod go.work package.json pyproject.toml";
 
@@ -17,7 +17,7 @@ pub(super) fn find(checkout: &Path, manifests: &[PathBuf]) -> Siblings {
     let mut found = Siblings { top: checkout.parent().unwrap_or(checkout).into(), folders: BTreeSet::new() };
     let (mut unread, mut seen) = (manifests.to_vec(), BTreeSet::new());
     while let Some(manifest) = unread.pop() {
-        let text = read_text(&manifest).unwrap_or_default();
+        let text = read_utf8(&manifest).unwrap_or_default();
         let paths = crate::compiled!(r#"(?:path\s*=\s*["']|"(?:file|link|portal):)(\.\./[^"'\n]*)|\s(\.\./\S*)"#);
         for path in paths.captures_iter(&text).filter_map(|it| it.get(1).or(it.get(2))) {
             let path = tidy(&manifest.with_file_name(path.as_str()));

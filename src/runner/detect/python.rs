@@ -76,5 +76,5 @@ fn discovery(project: &Project, folder: &str, python: &str, tests: &BTreeSet<&st
 
 fn finds_pytest(python: &Path) -> bool {
     let ask = "import importlib.util, sys; sys.exit(not importlib.util.find_spec('pytest'))";
-    Cmd::new(python).args(["-B", "-c", ask]).dir(Path::new("/")).capture(&[], None).is_ok_and(|done| done.code == 0)
+    Cmd::new(python).args(["-B", "-c", ask]).dir(Path::new("/")).ask().is_some()
 }
