@@ -2,6 +2,7 @@
 
 mod bundle;
 mod checkout;
+mod graft;
 pub mod graph;
 mod grep;
 pub mod history;

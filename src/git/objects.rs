@@ -9,6 +9,7 @@ use crate::model::{CommitId, Context, Error, RepoPath, Result, secrets};
 
 /// Plumbing ignores the user's diff settings, so these patches always apply.
 const PATCH: &str = "diff-tree -r -p --binary --full-index";
+const SUBMODULE: &str = "160000";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TreeId(pub(super) String);
@@ -27,7 +28,7 @@ pub struct Change {
     pub old: Option<Entry>,
     pub new: Option<Entry>,
     /// The name exactly, where `path` is not, because it is not UTF-8.
-    name: Vec<u8>,
+    pub(super) name: Vec<u8>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,13 +41,21 @@ pub enum Author {
     UserUnsigned,
 }
 
+/// As `git ls-tree` spells it.
+impl std::fmt::Display for Entry {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let kind = if self.mode == SUBMODULE { "commit" } else { "blob" };
+        write!(f, "{} {kind} {}", self.mode, self.object)
+    }
+}
+
 impl Change {
     pub fn removing(path: &RepoPath) -> Self {
         Self { path: path.clone(), old: None, new: None, name: path.as_str().into() }
     }
 
     pub fn moves_submodule(&self) -> bool {
-        self.old.iter().chain(&self.new).any(|entry| entry.mode == "160000")
+        self.old.iter().chain(&self.new).any(|entry| entry.mode == SUBMODULE)
     }
 }
 
@@ -89,7 +98,7 @@ impl Git {
 
     /// The bytes on one side of a change; none for a missing file or a submodule.
     pub fn content(&self, entry: Option<&Entry>) -> Result<Vec<u8>> {
-        match entry.filter(|entry| entry.mode != "160000") {
+        match entry.filter(|entry| entry.mode != SUBMODULE) {
             Some(entry) => self.call("cat-file blob").arg(&entry.object).bytes(),
             None => Ok(Vec::new()),
         }
@@ -136,22 +145,11 @@ impl Git {
         Ok(if mail.contains(&b'\r') { quoted_printable(&mail) } else { mail })
     }
 
-    /// A commit on `base` with `changes` made.
-    pub fn commit_changes(&self, base: &CommitId, changes: &[Change], message: &str) -> Result<CommitId> {
-        let (git, _folder) = self.indexed(base)?;
-        let mut rows = Vec::new();
-        // Deletions go first, since a file may give way to a folder of the same name.
-        for change in changes.iter().filter(|it| it.new.is_none()).chain(changes.iter().filter(|it| it.new.is_some())) {
-            let (mode, object) = change.new.as_ref().map_or(("0", base.as_str()), |new| (&new.mode, &new.object));
-            rows.extend(format!("{mode} {object}\t").bytes().chain(change.name.iter().copied()).chain([0]));
-        }
-        git.call("update-index -z --index-info").input(rows).run()?;
-        self.commit(&git.write_tree()?, base, message, Author::Pdebug)
-    }
-
     /// A commit on `base` with `patch` applied. The inner error is git's reason why it does not apply.
     pub fn commit_patch(&self, base: &CommitId, patch: &str, message: &str) -> Result<Result<CommitId, String>> {
-        let (git, _folder) = self.indexed(base)?;
+        let (index, _folder) = scratch_index()?;
+        let git = self.with_index(&index);
+        git.call("read-tree").arg(base.as_str()).run()?;
         let patch = self.with_line_endings_of(base, patch)?;
         let mut refusal = String::new();
         // Models miscount a hunk's lines, and a file may mix its line endings.
@@ -231,14 +229,6 @@ impl Git {
     pub(super) fn write_tree(&self) -> Result<TreeId> {
         // A partial clone lacks the files outside its sparse checkout, and need not fetch them for this.
         self.call("write-tree --missing-ok").text().map(TreeId)
-    }
-
-    /// This git with a throw-away index that holds `commit`.
-    fn indexed(&self, commit: &CommitId) -> Result<(Self, TempDir)> {
-        let (index, folder) = scratch_index()?;
-        let git = self.with_index(&index);
-        git.call("read-tree").arg(commit.as_str()).run()?;
-        Ok((git, folder))
     }
 }
 

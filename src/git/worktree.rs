@@ -69,7 +69,11 @@ impl Repo {
 impl Git {
     /// Makes the tracked files those of `commit`, discarding any edits.
     pub fn force_checkout(&self, commit: &CommitId) -> Result<()> {
-        self.call(&format!("{WATCHFUL} -c checkout.workers=0 checkout -q --force --detach")).arg(commit.as_str()).run()
+        // Several worktrees are made at once, and more workers than cores only get in each other's way.
+        let workers = std::thread::available_parallelism().map_or(1, usize::from).div_ceil(3);
+        self.call(&format!("{WATCHFUL} -c checkout.workers={workers} checkout -q --force --detach"))
+            .arg(commit.as_str())
+            .run()
     }
 
     /// In a sparse checkout of `commit`, writes the files that it has and `trunk` never had, wherever they lie.

@@ -81,7 +81,11 @@ pub fn land(lab: &Lab, session: &Session, landable: &Landable) -> Result<bool> {
             repo.fast_forward(landing.branch.as_deref(), &landing.from, &landing.to)
         };
         return match moved {
-            Ok(()) => confirm(lab, session, &landing),
+            Ok(()) => std::thread::scope(|scope| {
+                // No worktree is needed from here on, so they can go while the test runs.
+                scope.spawn(|| lab.workspace.shed(0));
+                confirm(lab, session, &landing)
+            }),
             Err(error) => fail(session, Refusal("the checkout could not take the fix".into(), Some(error.message))),
         };
     }

@@ -18,7 +18,13 @@ impl Run<'_> {
             let repro_output = proof::reproduce(self.lab)?;
             // A bug text with no trace may have one in what the reproducer printed.
             let text = format!("{}\n\n{}", self.lab.bug, repro_output.as_deref().unwrap_or_default());
-            let evidence = Evidence { repro_output, ..triage::gather(repo, &self.lab.base, &text, self.culprit()?)? };
+            let gathered = std::thread::scope(|scope| {
+                // Each of the three may wait for an interpreter to start.
+                scope.spawn(|| self.lab.plan(&[]));
+                scope.spawn(|| self.lab.workspace.survey());
+                triage::gather(repo, &self.lab.base, &text, self.culprit()?)
+            });
+            let evidence = Evidence { repro_output, ..gathered? };
             self.session.append(Event::Prepared { evidence: Box::new(evidence) })?;
         }
         let label = stash_label(&state.start.id);

@@ -153,6 +153,11 @@ impl Workspace {
         Ok(site)
     }
 
+    /// Looks ahead of need at what the checkout has for its worktrees. A fault comes back when one is made.
+    pub fn survey(&self) {
+        let _ = self.stock();
+    }
+
     fn stock(&self) -> Result<Arc<Stock>> {
         self.stock.get_or_init(|| Stock::survey(&self.repo).map(Arc::new)).clone()
     }
