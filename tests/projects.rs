@@ -96,3 +96,23 @@ fn maven_with_surefire_reports() {
         "OddTest",
     );
 }
+
+#[test]
+fn gradle_with_the_same_sources() {
+    let mut rig = project("maven", &["gradle", "java", "xargs"]);
+    rig.git(&["rm", "--quiet", "pom.xml"]);
+    let jars = "files('/usr/share/java/junit4.jar', '/usr/share/java/hamcrest.jar')";
+    rig.commit_base(&[
+        ("build.gradle", &format!("plugins {{ id 'java' }}\ndependencies {{ testImplementation {jars} }}\n")),
+        ("gradle.properties", "org.gradle.jvmargs=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC\n"),
+        (".gitignore", "build/\n.gradle/\n"),
+    ]);
+    rig.env("GRADLE_USER_HOME", rig.path("gradle")).env("GRADLE_OPTS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
+    let fix = Fix::new("An even count has two middles.", citation("src/main/java/Stats.java", 7, "values[middle]"));
+    let report = fix.test("src/test/java/EvenTest.java", "EvenTest.median", "gradle test --tests EvenTest").report;
+    rig.agent("h1", Agent::new().sh(&format!("cp -r {:?}/. .", fixture("maven/right"))).report(&report));
+
+    rig.run(&["--apply", "never"])
+        .ends(0, "proven")
+        .mentions(&["EvenTest.java::EvenTest.median fails", "passes (2 tests)"]);
+}

@@ -288,6 +288,33 @@ fn tests_that_share_a_database_are_run_one_at_a_time() {
 }
 
 #[test]
+fn a_fix_may_not_break_a_package_that_depends_on_it_but_one_that_is_already_broken_is_only_named() {
+    let package = |name: &str, needs: &str| {
+        json!({"name": name, "scripts": {"test": "sh test.sh"}, "dependencies": {needs: "*"}}).to_string()
+    };
+    let mut rig = Rig::with_files(&[
+        (".gitignore", "node_modules\n"),
+        ("core/package.json", &package("core", "left-pad")),
+        ("core/double.sh", "double() { echo $(($1 * 3)); }\n"),
+        ("core/test.sh", "true\n"),
+        ("app/package.json", &package("app", "core")),
+        ("app/test.sh", ". ../core/double.sh; [ $(double 0) = 0 ]\n"),
+        ("broken/package.json", &package("broken", "app")),
+        ("broken/test.sh", "false\n"),
+    ]);
+    rig.tool("node").tool("npm").write("node_modules/left-pad/index.js", "");
+    rig.bug = "double 2 gives 6".into();
+    let fix = |body: &str| {
+        Fix::new("It triples.", citation("core/double.sh", 1, "$1 * 3"))
+            .file("core/double.sh", &format!("double() {{ echo {body}; }}\n"))
+            .file("core/tests/two.sh", ". core/double.sh; [ $(double 2) = 4 ]\n")
+            .test("core/tests/two.sh", "two", "sh core/tests/two.sh")
+    };
+    turned_down(&rig, fix("4"), &[], "rejected", "cd app && npm test");
+    assert!(lands(&rig, fix("$(($1 * 2))"), &[]).contains("went untested: at base `cd broken && npm test`"));
+}
+
+#[test]
 fn each_changed_package_of_a_monorepo_runs_its_own_suite() {
     let under = |folder: &str, path: &str| format!("{folder}/{path}");
     let mut rig =

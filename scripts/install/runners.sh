@@ -11,6 +11,7 @@ npm_install vitest@4.1.12 vitest
 command -v go >/dev/null || conda_install go-nocgo=1.26 go gofmt
 once go-cache testing env GOCACHE="$PDEBUG_TOOLS/go-cache" CGO_ENABLED=0 go build testing testing/internal/testdeps
 command -v cargo-nextest >/dev/null || conda_install cargo-nextest cargo-nextest
+conda_install gradle=9.3 gradle
 # With these, Maven runs offline from a copy of /usr/share/maven-repo.
 apt_install maven default-jdk-headless junit4 libsurefire-java libmaven-compiler-plugin-java \
     libmaven-resources-plugin-java

@@ -244,6 +244,12 @@ impl Stand<'_> {
         self.at = None;
     }
 
+    /// Goes on with other commands.
+    pub(super) fn follow(&mut self, plan: Plan) {
+        self.plan = plan;
+        self.soil();
+    }
+
     pub fn tree(&self) -> Result<&Tree> {
         self.tree.as_deref().ok_or_else(|| Error::new("no commit is checked out for the test"))
     }

@@ -5,6 +5,7 @@ mod browser;
 pub mod candidate;
 pub mod citations;
 mod colour;
+mod dependents;
 mod lab;
 mod observations;
 mod red_green;

@@ -43,7 +43,7 @@ impl Lab<'_> {
 
 impl Stand<'_> {
     /// Whether the build, suite and linter are no worse at `after` than at `before`. `files` is what differs.
-    fn compare(
+    pub(super) fn compare(
         &mut self,
         before: &CommitId,
         after: &CommitId,
@@ -96,7 +96,7 @@ impl Stand<'_> {
 }
 
 /// One suite's runs on both sides.
-struct Compared {
+pub(super) struct Compared {
     baseline: Arc<Baseline>,
     after: TestRun,
 }

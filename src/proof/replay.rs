@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::baseline::Baseline;
 use super::traffic::Turn;
-use super::{Claim, Lab, Stand, browser, observations, red_green, regression, repro};
+use super::{Claim, Lab, Stand, browser, dependents, observations, red_green, regression, repro};
 use crate::model::verdict::any_rejects;
 use crate::model::{Check, Finding, Result, Verdict};
 
@@ -26,7 +26,7 @@ impl Pass {
             return Ok(pass);
         }
         pass.rest = regression::check(stand, claim, &mut pass.excuses)?;
-        for check in [browser::check, repro::check, observations::check] {
+        for check in [dependents::check, browser::check, repro::check, observations::check] {
             if !any_rejects(&pass.rest) {
                 pass.rest.extend(check(stand, claim)?);
             }

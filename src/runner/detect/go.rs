@@ -3,11 +3,17 @@
 use super::{Ecosystem, Package, Project, join, parent};
 use crate::model::text::quote;
 
-pub const GO: Ecosystem = Ecosystem { endings: &["go"], manifests: &["go.mod"], read };
+pub const GO: Ecosystem = Ecosystem { endings: &["go"], manifests: &["go.mod"], read, needs };
 
 fn read(project: &Project, folder: &str) -> Option<Package> {
     let package = Package { runner: "go test".into(), narrow, ..Package::new(folder, "go test ./...") };
     project.has(&join(folder, "go.mod")).then_some(package)
+}
+
+fn needs(project: &Project, folder: &str, needed: &str) -> Option<bool> {
+    let theirs = project.text(needed, "go.mod");
+    let name = theirs.lines().find_map(|line| line.strip_prefix("module ")?.split_whitespace().next())?;
+    Some(project.text(folder, "go.mod").split_whitespace().any(|word| word == name))
 }
 
 fn narrow(package: &Package, _tests: &[&str], changed: &[&str]) -> Option<String> {

@@ -4,9 +4,9 @@ use super::{Ecosystem, Package, Project, Step, ancestors, join, stem, within};
 use crate::model::text::{self, quote};
 
 const ENDINGS: &[&str] = &["java", "kt", "scala", "groovy"];
-pub const MAVEN: Ecosystem = Ecosystem { endings: ENDINGS, manifests: &["pom.xml"], read: maven };
+pub const MAVEN: Ecosystem = Ecosystem { endings: ENDINGS, manifests: &["pom.xml"], read: maven, needs: maven_needs };
 pub const GRADLE: Ecosystem =
-    Ecosystem { endings: ENDINGS, manifests: &["build.gradle", "build.gradle.kts"], read: gradle };
+    Ecosystem { endings: ENDINGS, manifests: &["build.gradle", "build.gradle.kts"], read: gradle, needs: gradle_needs };
 
 fn maven(project: &Project, folder: &str) -> Option<Package> {
     project.has(&join(folder, "pom.xml")).then_some(())?;
@@ -23,15 +23,39 @@ fn maven(project: &Project, folder: &str) -> Option<Package> {
     Some(Package { narrow, ..from_top(top, folder, format!("{program} -B test{}", module.unwrap_or_default())) })
 }
 
-fn gradle(project: &Project, folder: &str) -> Option<Package> {
-    GRADLE.manifests.iter().find(|name| project.has(&join(folder, name)))?;
+fn maven_needs(project: &Project, folder: &str, needed: &str) -> Option<bool> {
+    let artifacts = |folder, path: &[&str]| {
+        let text = project.text(folder, "pom.xml");
+        let pom = roxmltree::Document::parse(&text).ok()?;
+        let found = path.iter().chain(&["artifactId"]).fold(vec![pom.root_element()], |nodes, name| {
+            nodes.iter().flat_map(roxmltree::Node::children).filter(|node| node.tag_name().name() == *name).collect()
+        });
+        Some(found.iter().filter_map(|node| Some(node.text()?.trim().to_owned())).collect::<Vec<_>>())
+    };
+    Some(artifacts(folder, &["dependencies", "dependency"])?.contains(artifacts(needed, &[])?.first()?))
+}
+
+/// The top of the build that `folder` is in, and the module's path there, such as `:app:core`.
+fn gradle_place<'a>(project: &Project, folder: &'a str) -> (&'a str, Option<String>) {
     let has_settings =
         |above: &&str| ["settings.gradle", "settings.gradle.kts"].iter().any(|name| project.has(&join(above, name)));
     let top = ancestors(folder).find(has_settings).unwrap_or(folder);
+    (
+        top,
+        within(top, folder).filter(|module| !module.is_empty()).map(|module| format!(":{}", module.replace('/', ":"))),
+    )
+}
+
+fn gradle_needs(project: &Project, folder: &str, needed: &str) -> Option<bool> {
+    let path = gradle_place(project, needed).1?;
+    Some(GRADLE.manifests.iter().any(|name| project.text(folder, name).split(['\'', '"']).any(|text| text == path)))
+}
+
+fn gradle(project: &Project, folder: &str) -> Option<Package> {
+    GRADLE.manifests.iter().find(|name| project.has(&join(folder, name)))?;
+    let (top, path) = gradle_place(project, folder);
     let program = if project.has(&join(top, "gradlew")) { "./gradlew" } else { "gradle" };
-    let path =
-        within(top, folder).filter(|module| !module.is_empty()).map(|module| format!(":{}:", module.replace('/', ":")));
-    let task = quote(&format!("{}test", path.unwrap_or_default()));
+    let task = quote(&path.map_or("test".into(), |path| format!("{path}:test")));
     let narrow = |package: &Package, tests: &[&str], _: &[&str]| {
         package.run_with(tests.iter().map(|test| format!("--tests {}", quote(stem(test)))))
     };

@@ -1,6 +1,7 @@
 //! Finding a project's packages and their commands. They come from the base commit, so no fix can change them.
 
 mod cargo;
+mod dependents;
 mod go;
 mod jvm;
 mod node;
@@ -19,13 +20,16 @@ const ECOSYSTEMS: [Ecosystem; 7] = [cargo::CARGO, python::PYTHON, node::NODE, go
 const MOST_NEAR_TESTS: usize = 20;
 
 /// The last resort, for a language that is not known.
-const MAKE: Ecosystem = Ecosystem { endings: &[], manifests: &["Makefile"], read: read_makefile };
+const MAKE: Ecosystem =
+    Ecosystem { endings: &[], manifests: &["Makefile"], read: read_makefile, needs: |_, _, _| None };
 
 struct Ecosystem {
     endings: &'static [&'static str],
     manifests: &'static [&'static str],
     /// The package in a folder, unless it has no tests to run.
     read: fn(&Project, &str) -> Option<Package>,
+    /// Whether the package in the first folder depends on that in the second. `None` if a manifest does not say.
+    needs: fn(&Project, &str, &str) -> Option<bool>,
 }
 
 /// One command of the project.
@@ -169,6 +173,10 @@ impl Project {
             text::decode(&bytes.unwrap_or_default())
         };
         locked(&self.manifests).entry(path.clone()).or_insert_with(read).clone()
+    }
+
+    fn toml(&self, folder: &str, name: &str) -> Option<toml::Table> {
+        self.text(folder, name).parse().ok()
     }
 }
 

@@ -12,6 +12,7 @@ pub const NODE: Ecosystem = Ecosystem {
     endings: &["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx", "vue"],
     manifests: &["package.json"],
     read,
+    needs,
 };
 
 /// Each package manager, by its lock file, with the command that installs from it.
@@ -28,10 +29,16 @@ fn manifest(project: &Project, folder: &str) -> Value {
 }
 
 fn dependencies(manifest: &Value) -> impl Iterator<Item = &String> {
-    ["dependencies", "devDependencies"]
+    ["dependencies", "devDependencies", "peerDependencies"]
         .into_iter()
         .filter_map(|kind| manifest[kind].as_object())
         .flat_map(|it| it.keys())
+}
+
+fn needs(project: &Project, folder: &str, needed: &str) -> Option<bool> {
+    let theirs = manifest(project, needed);
+    let name = theirs["name"].as_str()?;
+    Some(dependencies(&manifest(project, folder)).any(|it| it == name))
 }
 
 fn read(project: &Project, folder: &str) -> Option<Package> {

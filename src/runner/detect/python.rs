@@ -11,6 +11,7 @@ pub const PYTHON: Ecosystem = Ecosystem {
     endings: &["py", "pyi"],
     manifests: &["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "manage.py", "requirements.txt"],
     read,
+    needs,
 };
 
 fn read(project: &Project, folder: &str) -> Option<Package> {
@@ -60,6 +61,16 @@ fn read(project: &Project, folder: &str) -> Option<Package> {
         Package { runner: format!("{python} -m unittest"), ..Package::new(folder, suite) }
     };
     Some(Package { install, installed: venv.is_some(), ..package })
+}
+
+fn needs(project: &Project, folder: &str, needed: &str) -> Option<bool> {
+    let field = |folder, key| project.toml(folder, "pyproject.toml")?.get("project")?.get(key).cloned();
+    let name = |requirement: &toml::Value| {
+        let name = crate::compiled!(r"[\w.-]+").find(requirement.as_str()?)?;
+        Some(name.as_str().to_lowercase().replace(['_', '.'], "-"))
+    };
+    let wanted = name(&field(needed, "name")?)?;
+    Some(field(folder, "dependencies")?.as_array()?.iter().filter_map(name).any(|it| it == wanted))
 }
 
 /// Discovery enters only packages, so each plain folder of tests needs a run of its own.

@@ -1,0 +1,46 @@
+//! Running the suites of the packages that depend on what a fix changes.
+
+use super::{Claim, Plan, Stand};
+use crate::model::verdict::any_rejects;
+use crate::model::{Check, Finding, Result, Verdict};
+use crate::runner::detect::Step;
+
+/// A large monorepo's core may have hundreds.
+const MOST_TESTED: usize = 4;
+
+/// These suites can reject a fix, but one that gives nothing to compare with does not hold it back.
+pub(super) fn check(stand: &mut Stand, claim: &Claim) -> Result<Vec<Finding>> {
+    let (lab, fix) = (stand.lab, &claim.candidate);
+    if !lab.config.suite.is_empty() {
+        return Ok(Vec::new());
+    }
+    let (own, mut tested, mut findings) = (stand.plan.clone(), Vec::new(), Vec::new());
+    for manifest in lab.project.dependents(&claim.parts.source_files) {
+        let plan = lab.plan(&[&fix.files[..], &[manifest]].concat());
+        let is_new = |suite: &&Step| !own.suite.contains(suite) && !tested.contains(*suite);
+        let Some(suite) = plan.suite.iter().find(is_new).cloned() else { continue };
+        if tested.len() == MOST_TESTED {
+            let text =
+                format!("only the nearest {MOST_TESTED} packages that depend on the fix were tested, not `{suite}`");
+            findings.push(Check::Suite.note(text + "; name every suite with --suite to run more"));
+            break;
+        }
+        tested.push(suite.clone());
+        stand.follow(Plan { suite: vec![suite.clone()], lint: Vec::new(), ..plan });
+        let before = &lab.baselines.get(stand, &lab.base, &suite)?.run;
+        if before.ended.abrupt() || !before.ended.success() && before.passes().next().is_none() {
+            let text = format!("a package that depends on the fix went untested: at base `{suite}` {}", before.ended);
+            findings.push(Check::Suite.note(text));
+            continue;
+        }
+        let (seen, _) = stand.compare(&lab.base, &fix.commit, &fix.files, &claim.parts.test_files)?;
+        findings.extend(seen.into_iter().filter(|it| it.check == Check::Suite || it.verdict() != Verdict::Proven));
+        if any_rejects(&findings) {
+            break;
+        }
+    }
+    if !tested.is_empty() {
+        stand.follow(own);
+    }
+    Ok(findings)
+}
