@@ -6,7 +6,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::{Ecosystem, Package, Project, Step, ancestors, is_named_as_test, join, parent};
-use crate::model::text::quote;
+use crate::model::text::{among, quote};
 
 pub const NODE: Ecosystem = Ecosystem {
     endings: &["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx", "vue"],
@@ -88,16 +88,19 @@ fn read(project: &Project, folder: &str) -> Option<Package> {
 fn test_script(scripts: &Value, manager: &str) -> Option<String> {
     static CHECKER: LazyLock<Regex> =
         crate::pattern!(r"lint|prettier|\b(standard|xo|biome|tsd|audit|format|noEmit)\b|type(s|script|check)\b");
+    // A runner's own flags and files may have such names too.
+    let runs_tests =
+        |step: &str| step.split(' ').any(|word| among("ava borp jest mocha tap tape uvu vitest --test", word));
+    let is_check = |step: &str| CHECKER.is_match(step) && !runs_tests(step);
     let script = scripts["test"].as_str().filter(|script| !script.contains("no test specified"))?;
-    let (checks, tests): (Vec<&str>, Vec<&str>) =
-        script.split("&&").map(str::trim).partition(|step| CHECKER.is_match(step));
+    let (checks, tests): (Vec<&str>, Vec<&str>) = script.split("&&").map(str::trim).partition(|step| is_check(step));
     let hooks: Vec<&str> = ["pretest", "posttest"].iter().filter_map(|hook| scripts[hook].as_str()).collect();
     Some(match &tests[..] {
         [only] if !checks.is_empty() && only.starts_with("npm run ") => (*only).to_owned(),
         [_, ..] if !checks.is_empty() && !script.contains(['\'', '(']) => {
             format!("npx -c {}", quote(&tests.join(" && ")))
         }
-        _ if manager == "npm" && !hooks.is_empty() && hooks.iter().all(|hook| CHECKER.is_match(hook)) => {
+        _ if manager == "npm" && !hooks.is_empty() && hooks.iter().all(|hook| is_check(hook)) => {
             "npm test --ignore-scripts".into()
         }
         _ => format!("{manager} test"),
@@ -152,6 +155,8 @@ mod tests {
         let suite = |scripts| test_script(&scripts, "npm");
         assert_eq!(suite(json!({"test": "npm run lint && npm run unit"})).unwrap(), "npm run unit");
         assert_eq!(suite(json!({"test": "jest --ci && tsd"})).unwrap(), "npx -c 'jest --ci'");
+        assert_eq!(suite(json!({"test": "pnpm lint && vitest --typecheck"})).unwrap(), "npx -c 'vitest --typecheck'");
+        assert_eq!(suite(json!({"test": "xo && node --test format.js"})).unwrap(), "npx -c 'node --test format.js'");
         assert_eq!(suite(json!({"test": "mocha", "pretest": "eslint ."})).unwrap(), "npm test --ignore-scripts");
         assert_eq!(suite(json!({"test": "tsc && node --test", "pretest": "make"})).unwrap(), "npm test");
         assert_eq!(suite(json!({"test": "echo \"Error: no test specified\" && exit 1"})), None);
