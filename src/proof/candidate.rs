@@ -109,9 +109,17 @@ fn drop_by_products(
         let stray = change.old.is_none() && (cached || users.contains(change.path.as_str()));
         !stray && !flagged.iter().any(|path| change.path.is_within(path.as_str()))
     });
+    // What the report itself names is no by-product, so the usual fix need not wait for the baseline.
+    let cited: Vec<_> = report.evidence.iter().filter_map(|cited| report.path(&cited.file).ok()).collect();
+    let is_meant = |change: &Change| {
+        change.path.as_str() == report.test_file || change.old.is_some() && cited.contains(&change.path)
+    };
+    if changes.iter().all(is_meant) {
+        return Ok(());
+    }
     let files: Vec<_> = changes.iter().map(|change| change.path.clone()).collect();
     let litter = lab.baselines.litter(&mut lab.stand(Some(id), "base", &files, cancel))?;
-    changes.retain(|change| change.path.as_str() == report.test_file || !litter.covers(change));
+    changes.retain(|change| is_meant(change) || !litter.covers(change));
     Ok(())
 }
 
