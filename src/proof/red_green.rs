@@ -86,8 +86,9 @@ impl Trial<'_, '_> {
             }
         };
         let what = if tests.is_empty() { format!("`{}`", claim.candidate.test_command) } else { text::some_of(&tests) };
-        findings.push(Check::Red.passed(format!("without the fix, {what} fails")).showing(&last.output));
-        findings.push(Check::Green.passed("with the fix, it passes"));
+        let (fails, passes) = if tests.len() > 1 { ("fail", "they pass") } else { ("fails", "it passes") };
+        findings.push(Check::Red.passed(format!("without the fix, {what} {fails}")).showing(&last.output));
+        findings.push(Check::Green.passed(format!("with the fix, {passes}")));
         findings.push(self.repeat(&green.run, &tests, red_runs)?);
         findings.extend(self.control(&green.run, &tests)?);
         Ok(tests)
