@@ -8,10 +8,10 @@ pub use odds::Mark;
 pub use symptom::{Symptom, own_name};
 
 use std::collections::HashMap;
-use std::thread;
 
 use crate::git::Git;
 use crate::model::{CommitId, Error, Result, text};
+use crate::process::all_at_once;
 use odds::{Next, Odds};
 
 /// A search between a good and a bad commit.
@@ -156,11 +156,7 @@ fn test_each<T>(testers: &mut [T], commits: &[CommitId]) -> Result<Vec<Mark>>
 where
     T: FnMut(&CommitId) -> Result<Mark> + Send,
 {
-    thread::scope(|scope| {
-        let tests: Vec<_> =
-            testers.iter_mut().zip(commits).map(|(test, commit)| scope.spawn(|| test(commit))).collect();
-        tests.into_iter().map(|test| test.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
-    })
+    all_at_once(testers.iter_mut().zip(commits), |(test, commit)| test(commit)).into_iter().collect()
 }
 
 /// The first line of a commit's message.

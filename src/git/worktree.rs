@@ -9,6 +9,7 @@ use tempfile::TempDir;
 use super::objects::scratch_index;
 use super::{Author, Git, Repo, TreeId};
 use crate::model::{CommitId, Context, Result};
+use crate::process::cores;
 
 /// Settings with which git would overlook an edit.
 const WATCHFUL: &str = "-c core.ignoreStat=false -c core.trustCtime=true -c core.checkStat=default";
@@ -70,7 +71,7 @@ impl Git {
     /// Makes the tracked files those of `commit`, discarding any edits.
     pub fn force_checkout(&self, commit: &CommitId) -> Result<()> {
         // Several worktrees are made at once, and more workers than cores only get in each other's way.
-        let workers = std::thread::available_parallelism().map_or(1, usize::from).div_ceil(3);
+        let workers = cores().div_ceil(3);
         self.call(&format!("{WATCHFUL} -c checkout.workers={workers} checkout -q --force --detach"))
             .arg(commit.as_str())
             .run()

@@ -14,6 +14,7 @@ use super::dap::{self, Client, Session};
 use super::{Debugger, Place, Program, failure};
 use crate::model::{Context, Error, Result};
 use crate::process::{Child, Cmd};
+use crate::runner::go_module;
 
 /// The stand-in's command. It is found on PATH, because cargo splits a runner's path at spaces.
 const RUNNER: [&str; 4] = ["pdebug-probe", "probe", "--inside", "--"];
@@ -52,8 +53,7 @@ pub fn hook(board: &Board, program: &Program, executable: Option<&Path>, place: 
 fn go_flags(board: &Board, runner: &str) -> String {
     let module_of = |file: &Path| {
         let manifest = file.ancestors().find_map(|folder| std::fs::read_to_string(folder.join("go.mod")).ok())?;
-        let name = manifest.lines().find_map(|line| line.strip_prefix("module ")?.split_whitespace().next())?;
-        Some(format!("{}/...=", name.trim_matches('"')))
+        Some(format!("{}/...=", go_module(&manifest)?))
     };
     let patterns = [String::new()].into_iter().chain(board.plan.spots.iter().filter_map(|spot| module_of(&spot.file)));
     let compiler: String = patterns.map(|pattern| format!(" '-gcflags={pattern}-N -l -dwarf=true'")).collect();

@@ -10,6 +10,7 @@ mod heirloom;
 mod log;
 mod site;
 mod supervisor;
+mod threads;
 
 pub use cancel::{Cancel, received_signal, watch_signals};
 pub use child::Child;
@@ -21,6 +22,7 @@ pub use heirloom::Heirloom;
 pub use log::Log;
 pub use site::Site;
 pub use supervisor::{SUPERVISE, supervise};
+pub use threads::{all_at_once, cores};
 
 use std::sync::LazyLock;
 

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use crate::bisect::{Bisection, Mark, News, Symptom};
 use crate::model::testing::{Ended, TestRun};
 use crate::model::{CommitId, Error, Result, locked, text};
-use crate::process::Cancel;
+use crate::process::{Cancel, cores};
 use crate::proof::{Lab, Stand};
 
 /// Judges commits by a symptom that shows at the lab's base.
@@ -42,8 +42,7 @@ impl<'a> Examiner<'a> {
         tell: &dyn Fn(News),
     ) -> Result<Vec<CommitId>> {
         let (config, good) = (&self.lab.config, &bisection.good.clone());
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let width = jobs.unwrap_or(if config.degraded { 1 } else { config.max_parallel.min(cores) });
+        let width = jobs.unwrap_or(if config.degraded { 1 } else { config.max_parallel.min(cores()) });
         let cancel = &Cancel::default();
         let tester = |_| {
             let mut stand = self.lab.stand(None, "bisect", &[], cancel);

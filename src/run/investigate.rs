@@ -9,7 +9,7 @@ use crate::agent::{self, Agent, malformed};
 use crate::model::event::{Role, Task};
 use crate::model::investigation::{Failure, FailureKind, HandIn, Work};
 use crate::model::{Error, Event, HypothesisId, Report, Result, State, Verdict, locked, secrets, text};
-use crate::process::Cancel;
+use crate::process::{Cancel, all_at_once};
 use crate::proof::{self, candidate};
 use crate::session::{patch_file, report_file};
 use crate::workspace::Tree;
@@ -89,13 +89,7 @@ impl Run<'_> {
             self.session.observer().activity(Some(id), "");
             Ok((id, tree))
         };
-        thread::scope(|scope| {
-            let makers: Vec<_> = ids.iter().map(|&id| scope.spawn(move || make(id))).collect();
-            makers
-                .into_iter()
-                .map(|maker| maker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-                .collect()
-        })
+        all_at_once(ids.iter().copied(), make).into_iter().collect()
     }
 
     fn begin(&self, id: HypothesisId, agent: &str, tree: &Tree) -> Result<Task> {

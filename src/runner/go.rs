@@ -172,13 +172,14 @@ fn verdict(line: &str) -> Option<(&str, Verdict)> {
     Some((rest.strip_suffix("s)")?.rsplit_once(" (")?.0, verdict))
 }
 
+/// The import path that the text of a `go.mod` declares.
+pub fn go_module(manifest: &str) -> Option<&str> {
+    Some(manifest.lines().find_map(|line| line.strip_prefix("module"))?.split_whitespace().next()?.trim_matches('"'))
+}
+
 /// Each module's import path and folder.
 fn modules(root: &Path) -> Vec<(String, PathBuf)> {
-    let module = |file: PathBuf| {
-        let text = read_text(&file).unwrap_or_default();
-        let path = text.lines().find_map(|line| line.strip_prefix("module"))?.split_whitespace().next()?;
-        Some((path.trim_matches('"').to_owned(), file.parent()?.to_owned()))
-    };
+    let module = |file: PathBuf| Some((go_module(&read_text(&file)?)?.to_owned(), file.parent()?.to_owned()));
     layout::find(root, &["vendor", "testdata"], |path| path.ends_with("go.mod"))
         .into_iter()
         .filter_map(module)

@@ -18,6 +18,7 @@ mod tap;
 
 pub use errors::missing_name;
 pub use files::{FileRole, role_of};
+pub use go::go_module;
 
 use std::time::Duration;
 

@@ -4,10 +4,9 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::time::Duration;
 
-use super::in_parallel;
 use super::language::{Family, Language};
 use crate::model::{RepoPath, text};
-use crate::process::Cmd;
+use crate::process::{Cmd, all_at_once};
 
 /// A tool that takes longer, as one that a version manager must first download, is left out.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -23,7 +22,7 @@ pub fn snapshot(root: &Path, files: &[RepoPath], language: Option<&str>) -> Vec<
         language.into_iter().chain(main).filter_map(Language::named).map(|it| it.family).collect();
     families.dedup();
     let system = format!("{} {}", std::env::consts::OS, std::env::consts::ARCH);
-    [system].into_iter().chain(in_parallel(&families, |family| version(root, *family)).into_iter().flatten()).collect()
+    [system].into_iter().chain(all_at_once(&families, |family| version(root, *family)).into_iter().flatten()).collect()
 }
 
 fn version(root: &Path, family: Family) -> Option<String> {

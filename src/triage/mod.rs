@@ -15,7 +15,7 @@ mod stacks;
 use crate::git::Repo;
 use crate::model::evidence::{Culprit, Evidence, LineChange, Triage};
 use crate::model::{CommitId, RepoPath, Result, secrets, text};
-use crate::process::read_capped;
+use crate::process::{all_at_once, read_capped};
 use patterns::Patterns;
 use project::Project;
 
@@ -64,18 +64,8 @@ fn past(repo: &Repo, base: Option<&CommitId>, triage: &Triage) -> Result<Evidenc
     let earlier = triage.signature.as_ref().map(|signature| recall::earlier(repo, signature)).unwrap_or_default();
     let Some(base) = base else { return Ok(Evidence { earlier, ..Evidence::default() }) };
     let (history, places) = (repo.git.history(base)?, &triage.suspects[..triage.suspects.len().min(MOST_BLAMED)]);
-    let changes = in_parallel(places, |place| history.last_change(place)).into_iter().filter_map(Result::transpose);
+    let changes = all_at_once(places, |place| history.last_change(place)).into_iter().filter_map(Result::transpose);
     let masked = |change: LineChange| LineChange { subject: secrets::mask(&change.subject).into_owned(), ..change };
     let changes = changes.map(|change| change.map(masked)).collect::<Result<_>>()?;
     Ok(Evidence { earlier, changes, recent: history.recent_files()?, ..Evidence::default() })
-}
-
-fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    std::thread::scope(|scope| {
-        let workers: Vec<_> = items.iter().map(|item| scope.spawn(|| work(item))).collect();
-        workers
-            .into_iter()
-            .map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
-    })
 }

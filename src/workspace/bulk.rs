@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 
 use super::paths::{Move, entries, name_of, read_utf8, tidy};
 use crate::model::locked;
-use crate::process::{received_signal, remove_all};
+use crate::process::{cores, received_signal, remove_all};
 
 const MOST_THREADS: usize = 8;
 
@@ -131,7 +131,7 @@ pub(super) fn remove(folder: &Path) -> io::Result<()> {
 
 /// The results are in no order. Threads take runs of neighbours, since writers in one folder wait for each other.
 fn in_parallel<T: Send, R: Send>(items: Vec<T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS).min(items.len());
+    let threads = cores().min(MOST_THREADS).min(items.len());
     let run = (items.len() / (MOST_THREADS * 8)).max(1);
     let (queue, results) = (Mutex::new(items.into_iter()), Mutex::new(Vec::new()));
     let drain = || {

@@ -23,6 +23,8 @@ impl Project {
             ancestors(parent(file.as_str())).find_map(manifest_in).copied()
         };
         let mut reached: Vec<_> = changed.iter().filter_map(nearest).collect();
+        // Changed files come in order, so those of one package are mostly neighbours.
+        reached.dedup();
         let holders = reached.len();
         others.retain(|(kind, it)| reached.iter().all(|(held, by)| (held, parent(by)) != (kind, parent(it))));
         others.retain(|(_, manifest)| !manifest.split('/').any(|folder| among(SIDE_SHOWS, folder)));

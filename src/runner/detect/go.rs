@@ -2,6 +2,7 @@
 
 use super::{Ecosystem, Package, Project, join, parent};
 use crate::model::text::quote;
+use crate::runner::go_module;
 
 pub const GO: Ecosystem = Ecosystem { endings: &["go"], manifests: &["go.mod"], read, needs };
 
@@ -12,8 +13,8 @@ fn read(project: &Project, folder: &str) -> Option<Package> {
 
 fn needs(project: &Project, folder: &str, needed: &str) -> Option<bool> {
     let theirs = project.text(needed, "go.mod");
-    let name = theirs.lines().find_map(|line| line.strip_prefix("module ")?.split_whitespace().next())?;
-    Some(project.text(folder, "go.mod").split_whitespace().any(|word| word == name))
+    let name = go_module(&theirs)?;
+    Some(project.text(folder, "go.mod").split_whitespace().any(|word| word.trim_matches('"') == name))
 }
 
 fn narrow(package: &Package, _tests: &[&str], changed: &[&str]) -> Option<String> {
