@@ -44,7 +44,6 @@ pub use repro::{reproduce, run_reproducer};
 pub use same_change::SourceChange;
 pub use split::Parts;
 
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use self::candidate::Built;
@@ -76,8 +75,6 @@ struct Claim<'a> {
     red_output: Option<String>,
     /// Whether its own test was built or run while this proof did something else.
     own_test_overlapped: bool,
-    /// Whether its own test has yet to pass for the second time.
-    last_green_is_due: AtomicBool,
     /// Whether other tests of this fix ran while its suite did.
     ran_beside_suite: bool,
     /// How long the user's reproducer took with the fix.
@@ -101,7 +98,6 @@ impl<'a> Claim<'a> {
             has_stale_build: false,
             red_output: None,
             own_test_overlapped: false,
-            last_green_is_due: false.into(),
             ran_beside_suite: false,
             repro_time: None,
             is_given: false,
@@ -111,7 +107,7 @@ impl<'a> Claim<'a> {
 
     /// Whether the suite and the checks after it need nothing that the record does not keep.
     fn can_be_finished_later(&self) -> bool {
-        self.staged_by_hook.is_empty() && !self.has_stale_build
+        !self.is_given && self.staged_by_hook.is_empty() && !self.has_stale_build
     }
 
     /// The commit at which the fix's test must fail: base with the fix's test part. If the fix

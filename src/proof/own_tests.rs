@@ -4,7 +4,8 @@
 //! reproducer. [`red_green`] judges each, just as it does an investigator's test. If none fails
 //! without the change and passes with it, the change needs a review, which only the exam can lift.
 
-use super::{Claim, Parts, red_green};
+use super::red_green::{self, OwnTest};
+use super::{Claim, Parts};
 use crate::ecosystem::Language;
 use crate::git::Change;
 use crate::model::exam::CaseKind;
@@ -47,15 +48,15 @@ pub(super) fn runnable_files(parts: &Parts, deleted: &[RepoPath]) -> Vec<RepoPat
 
 /// Checks that some test fails without the change and passes with it, and makes its command that of
 /// the candidate. The command stays empty if there is no such test.
-pub(super) fn check(worktree: &mut TestWorktree, claim: &mut Claim) -> Result<Vec<Finding>> {
+pub(super) fn check(worktree: &mut TestWorktree, claim: &mut Claim) -> Result<OwnTest> {
     let mut search = Search {
         worktree,
         claim,
         objection: None,
         failure: None,
     };
-    if let Some(findings) = search.run()? {
-        return Ok(findings);
+    if let Some(tried) = search.run()? {
+        return Ok(tried);
     }
     let doubt = search.doubt();
     claim.candidate.test_command.clear();
@@ -63,41 +64,40 @@ pub(super) fn check(worktree: &mut TestWorktree, claim: &mut Claim) -> Result<Ve
     claim.candidate.test_time = None;
     claim.candidate.cures_hang = false;
     claim.red_output = None;
-    claim.last_green_is_due = false.into();
-    Ok(vec![doubt])
+    Ok(OwnTest::finished(vec![doubt]))
 }
 
 impl Search<'_, '_, '_> {
     /// Tries one command after another. Returns the findings of the first that shows the fix or
     /// rejects it, or `None` if none does.
-    fn run(&mut self) -> Result<Option<Vec<Finding>>> {
+    fn run(&mut self) -> Result<Option<OwnTest>> {
         if self.claim.parts.source_files.is_empty() {
             return Ok(None);
         }
         for step in self.narrow_commands()? {
-            if let Some(findings) = self.try_files(&step)? {
-                return Ok(Some(findings));
+            if let Some(tried) = self.try_files(&step)? {
+                return Ok(Some(tried));
             }
         }
         for suite in self.worktree.plan.suite.clone() {
-            if let Some(findings) = self.try_suite(&suite)? {
-                return Ok(Some(findings));
+            if let Some(tried) = self.try_suite(&suite)? {
+                return Ok(Some(tried));
             }
         }
         if let Some((rejection, _)) = self.failure.take() {
-            return Ok(Some(vec![rejection]));
+            return Ok(Some(OwnTest::finished(vec![rejection])));
         }
         let Some(repro) = &self.worktree.testbed.config.repro else {
             return Ok(None);
         };
-        let mut findings = self.try_command(secrets::mask(repro).into_owned())?;
+        let mut tried = self.try_command(secrets::mask(repro).into_owned())?;
         if !self.claim.parts.test_files.is_empty() {
-            findings.push(Finding {
+            tried.findings.push(Finding {
                 weight: Weight::Note,
                 ..self.doubt()
             });
         }
-        Ok(Some(findings))
+        Ok(Some(tried))
     }
 
     /// The commands that run only the changed test files, one for each package.
@@ -114,7 +114,7 @@ impl Search<'_, '_, '_> {
     }
 
     /// Makes the red and green check with `command` as the change's test.
-    fn try_command(&mut self, command: String) -> Result<Vec<Finding>> {
+    fn try_command(&mut self, command: String) -> Result<OwnTest> {
         self.claim.candidate.test_command = command;
         red_green::check(self.worktree, self.claim)
     }
@@ -130,13 +130,13 @@ impl Search<'_, '_, '_> {
     }
 
     /// Tries a command that runs some of the changed test files.
-    fn try_files(&mut self, step: &Step) -> Result<Option<Vec<Finding>>> {
+    fn try_files(&mut self, step: &Step) -> Result<Option<OwnTest>> {
         let command = step.to_string();
-        let findings = self.try_command(command.clone())?;
-        if self.is_conclusive(&findings) {
-            return Ok(Some(findings));
+        let tried = self.try_command(command.clone())?;
+        if self.is_conclusive(&tried.findings) {
+            return Ok(Some(tried));
         }
-        let objection = worst(findings);
+        let objection = worst(tried.findings);
         if objection.as_ref().is_none_or(|it| it.check != Check::Green) {
             self.objection = self.objection.take().or(objection);
             return Ok(None);
@@ -172,7 +172,7 @@ impl Search<'_, '_, '_> {
 
     /// Tries a whole suite. It takes long, so one run on each side first shows whether it is worth
     /// repeating.
-    fn try_suite(&mut self, suite: &Step) -> Result<Option<Vec<Finding>>> {
+    fn try_suite(&mut self, suite: &Step) -> Result<Option<OwnTest>> {
         let Claim {
             prover,
             candidate,
@@ -210,11 +210,11 @@ impl Search<'_, '_, '_> {
             self.failure = None;
         }
         if is_better(&with, &without) || may_show_later {
-            let findings = self.try_command(suite.to_string())?;
-            if self.is_conclusive(&findings) {
-                return Ok(Some(findings));
+            let tried = self.try_command(suite.to_string())?;
+            if self.is_conclusive(&tried.findings) {
+                return Ok(Some(tried));
             }
-            self.objection = worst(findings).or(self.objection.take());
+            self.objection = worst(tried.findings).or(self.objection.take());
             return Ok(None);
         }
         let is_new = |test: &&TestId| {
@@ -223,7 +223,7 @@ impl Search<'_, '_, '_> {
         };
         let failing: Vec<TestId> = with.failures().filter(is_new).cloned().collect();
         let is_broken = !failing.is_empty() && !self.claim.has_stale_build;
-        Ok(is_broken.then(|| vec![rejection(&with, &failing)]))
+        Ok(is_broken.then(|| OwnTest::finished(vec![rejection(&with, &failing)])))
     }
 
     /// The finding that says that no test was seen to fail without the change, and why not.

@@ -1,7 +1,6 @@
 //! Running a fix's test without and with the fix, until the difference can be trusted.
 
 use std::cell::RefCell;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use super::first_runs::{self, FirstRun};
@@ -16,6 +15,24 @@ use crate::model::{Check, CommitId, Finding, RepoPath, Result, text};
 use crate::runner::ending_with_cause;
 use crate::testbed::TestWorktree;
 
+/// What the runs of a fix's own test have shown so far.
+#[must_use]
+pub(super) struct OwnTest {
+    pub findings: Vec<Finding>,
+    /// Whether the test has yet to pass for the second time, in [`last_green`].
+    pub needs_last_green: bool,
+}
+
+impl OwnTest {
+    /// A result that leaves nothing to run.
+    pub fn finished(findings: Vec<Finding>) -> Self {
+        Self {
+            findings,
+            needs_last_green: false,
+        }
+    }
+}
+
 /// One fix's red and green check, while it is being made.
 struct RedGreenCheck<'a, 'b> {
     worktree: &'a mut TestWorktree<'b>,
@@ -27,6 +44,7 @@ struct RedGreenCheck<'a, 'b> {
     /// Whether the test command is the user's own reproducer.
     is_repro: bool,
     findings: Vec<Finding>,
+    needs_last_green: bool,
 }
 
 /// A run without the fix in which the test failed because of the bug.
@@ -39,13 +57,12 @@ struct ShownFailure {
 /// Checks that the fix's own test fails without the fix ("red") and passes with it ("green").
 ///
 /// It also stores in `claim` which tests turned green, how long they take, and what they printed
-/// when they failed. For a steady failure, the caller must finish the check with [`last_green`].
-pub(super) fn check(worktree: &mut TestWorktree, claim: &mut Claim) -> Result<Vec<Finding>> {
+/// when they failed.
+pub(super) fn check(worktree: &mut TestWorktree, claim: &mut Claim) -> Result<OwnTest> {
     let red_tree = worktree.second_tree();
     let does_two_things =
         !worktree.plan.build.is_empty() || worktree.testbed.may_test_side_by_side();
     claim.own_test_overlapped |= red_tree.is_some() && does_two_things;
-    claim.last_green_is_due = false.into();
     let mut check = RedGreenCheck {
         worktree,
         red_tree,
@@ -53,10 +70,12 @@ pub(super) fn check(worktree: &mut TestWorktree, claim: &mut Claim) -> Result<Ve
         claim,
         is_repro: super::repro::is_test_command(claim.prover.testbed, claim),
         findings: Vec::new(),
+        needs_last_green: false,
     };
     let shown = check.run()?;
     let RedGreenCheck {
         findings,
+        needs_last_green,
         green_time,
         red_tree,
         ..
@@ -68,15 +87,15 @@ pub(super) fn check(worktree: &mut TestWorktree, claim: &mut Claim) -> Result<Ve
         .is_some_and(|failure| timed_out(&failure.run));
     claim.red_output = shown.as_ref().map(|failure| all_output(&failure.run));
     claim.candidate.tests = shown.map(|failure| failure.tests).unwrap_or_default();
-    Ok(findings)
+    Ok(OwnTest {
+        findings,
+        needs_last_green,
+    })
 }
 
-/// Makes the second run with the fix that [`check`] has left, unless another thread has begun it.
-/// It can only hold the fix back, so it may run beside the suite.
-pub(super) fn last_green(worktree: &mut TestWorktree, claim: &Claim) -> Result<Option<Finding>> {
-    if !claim.last_green_is_due.swap(false, Ordering::Relaxed) {
-        return Ok(None);
-    }
+/// Makes the second run with the fix, which [`check`] leaves out for a steady failure. It can only
+/// hold the fix back, so it may run beside the suite.
+pub(super) fn last_green(worktree: &mut TestWorktree, claim: &Claim) -> Result<Finding> {
     let fix = &claim.candidate;
     let repetition = Repetition {
         name: "the test",
@@ -87,9 +106,7 @@ pub(super) fn last_green(worktree: &mut TestWorktree, claim: &Claim) -> Result<O
         is_red: &|run| !run.shows_passing(&fix.tests),
         is_green: &|run| run.shows_passing(&fix.tests),
     };
-    repetition
-        .run(worktree, None, Repeats::BEFORE_LAST_GREEN)
-        .map(Some)
+    repetition.run(worktree, None, Repeats::BEFORE_LAST_GREEN)
 }
 
 fn timed_out(run: &TestRun) -> bool {
@@ -137,9 +154,7 @@ impl<'b> RedGreenCheck<'_, 'b> {
         };
         let (repeated, failure) = self.repeat(&green.run, first, red_runs)?;
         self.add_passed_findings(&failure, &green.run);
-        claim
-            .last_green_is_due
-            .store(repeated.is_none(), Ordering::Relaxed);
+        self.needs_last_green = repeated.is_none();
         self.findings.extend(repeated);
         // An agent did not choose the reproducer, or the test of a given change.
         if !self.is_repro && !claim.is_given {

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use super::baseline::Baseline;
+use super::red_green::OwnTest;
 use super::regression::SuiteRuns;
 use super::retry::{Circumstances, Explanation, Obstacle};
 use super::suite_stage::SuiteResult;
@@ -36,32 +37,34 @@ pub(super) enum Start<'a> {
 impl CheckPass {
     /// Makes one pass, from `start`.
     fn run(worktree: &mut TestWorktree, claim: &mut Claim, start: Start) -> Result<Self> {
-        let mut own_test = match start {
-            Start::Suite(findings) => findings,
+        let OwnTest {
+            findings: mut own_test,
+            mut needs_last_green,
+        } = match &start {
+            Start::Suite(findings) => OwnTest::finished(findings.clone()),
             Start::OwnTest(_) if claim.is_given => own_tests::check(worktree, claim)?,
-            Start::OwnTest(may_put_off) => {
-                let mut own_test = red_green::check(worktree, claim)?;
-                let is_unhindered =
-                    |findings: &[Finding]| Obstacle::among(findings.iter()).is_none();
-                let puts_off = is_unhindered(&own_test)
-                    && claim.can_be_finished_later()
-                    && claim
-                        .prover
-                        .has_slow_suite(worktree, &claim.candidate.files)?
-                    && may_put_off();
-                if puts_off {
-                    own_test.extend(red_green::last_green(worktree, claim)?);
-                }
-                if puts_off && is_unhindered(&own_test) {
-                    return Ok(Self {
-                        own_test,
-                        other_checks: vec![Finding::suite_put_off()],
-                        ..Self::default()
-                    });
-                }
-                own_test
-            }
+            Start::OwnTest(_) => red_green::check(worktree, claim)?,
         };
+        let is_unhindered = |findings: &[Finding]| Obstacle::among(findings.iter()).is_none();
+        if let Start::OwnTest(may_put_off) = start
+            && is_unhindered(&own_test)
+            && claim.can_be_finished_later()
+            && claim
+                .prover
+                .has_slow_suite(worktree, &claim.candidate.files)?
+            && may_put_off()
+        {
+            if std::mem::take(&mut needs_last_green) {
+                own_test.push(red_green::last_green(worktree, claim)?);
+            }
+            if is_unhindered(&own_test) {
+                return Ok(Self {
+                    own_test,
+                    other_checks: vec![Finding::suite_put_off()],
+                    ..Self::default()
+                });
+            }
+        }
         if any_rejects(&own_test) {
             return Ok(Self {
                 own_test,
@@ -72,7 +75,7 @@ impl CheckPass {
             mut findings,
             suites,
             last_green,
-        } = suite_stage::check(worktree, claim)?;
+        } = suite_stage::check(worktree, claim, needs_last_green)?;
         own_test.extend(last_green);
         let baselines_to_repeat = if any_rejects(&findings) {
             Vec::new()

@@ -1,5 +1,6 @@
 //! The stage of a proof in which the suite runs, and the work that is done beside it.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{LazyLock, OnceLock};
 
 use super::old_tests::{self, OldTestRun};
@@ -17,7 +18,7 @@ pub(super) struct SuiteResult {
     pub findings: Vec<Finding>,
     /// Each suite's runs, for later checks to use.
     pub suites: Vec<SuiteRuns>,
-    /// What [`red_green::last_green`] showed, if it was still due.
+    /// What [`red_green::last_green`] showed, if it was needed.
     pub last_green: Option<Finding>,
 }
 
@@ -26,7 +27,11 @@ pub(super) struct SuiteResult {
 ///
 /// The old tests, the last green and the search for spare hunks need no result of the suite, so
 /// they run beside it if a second tree is to be had. The suite's tree then helps with what is left.
-pub(super) fn check(worktree: &mut TestWorktree, claim: &mut Claim) -> Result<SuiteResult> {
+pub(super) fn check(
+    worktree: &mut TestWorktree,
+    claim: &mut Claim,
+    needs_last_green: bool,
+) -> Result<SuiteResult> {
     let testbed = worktree.testbed;
     let fix = &claim.candidate;
     let prover = claim.prover;
@@ -37,8 +42,11 @@ pub(super) fn check(worktree: &mut TestWorktree, claim: &mut Claim) -> Result<Su
     let has_second_tree = second_tree.is_some();
 
     let last_green = OnceLock::new();
+    // Whichever tree comes to it first makes that run.
+    let last_green_is_due = AtomicBool::new(needs_last_green);
     let run_last_green = |tree: &mut TestWorktree| -> Result<()> {
-        if let Some(finding) = red_green::last_green(tree, claim)? {
+        if last_green_is_due.swap(false, Ordering::Relaxed) {
+            let finding = red_green::last_green(tree, claim)?;
             last_green.get_or_init(|| finding);
         }
         Ok(())
