@@ -51,6 +51,15 @@ pub struct TestId {
     pub name: String,
 }
 
+impl TestId {
+    /// What ends the name of a Rust doctest.
+    pub const DOCTEST_ENDING: &str = " (doc)";
+
+    pub fn is_rust_doctest(&self) -> bool {
+        self.name.ends_with(Self::DOCTEST_ENDING)
+    }
+}
+
 impl Display for TestId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = text::one_line(&self.name, 160);

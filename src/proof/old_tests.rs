@@ -9,14 +9,15 @@ use super::baseline::Baseline;
 use super::regression::SuiteRuns;
 use super::suite::compare_old_tests;
 use super::suspicions::changed_files;
-use crate::band_aids;
+use crate::band_aids::{self, ChangedFile};
 use crate::ecosystem::Language;
 use crate::git::Change;
-use crate::model::testing::TestRun;
+use crate::model::testing::{TestId, TestRun};
 use crate::model::{Finding, RepoPath, Result, Verdict};
-use crate::runner::detect::is_named_as_test;
+use crate::runner::detect::{Step, is_named_as_test};
 use crate::runner::{FileRole, role_of};
-use crate::testbed::TestWorktree;
+use crate::syntax::Source;
+use crate::testbed::{Plan, TestWorktree};
 
 /// What is run for one suite to see the old tests with the fix, and how that went.
 pub(super) enum OldTestRun {
@@ -24,6 +25,8 @@ pub(super) enum OldTestRun {
     Needless,
     /// Only the old modules that the fix changes.
     ChangedModules(TestRun),
+    /// All but the doctests, which the fix leaves as they were.
+    AllButDoctests(TestRun),
     WholeSuite(TestRun),
 }
 
@@ -42,9 +45,15 @@ pub(super) fn run(
         let (changed, others) = sort_modules(claim, &baseline.run);
         let is_partial = is_plain && !baseline.run.results.is_empty();
         if is_partial && changed.is_empty() {
-            Ok(OldTestRun::Needless)
-        } else if is_partial && !others.is_empty() {
-            run_without(worktree, claim, baseline, &others).map(OldTestRun::ChangedModules)
+            return Ok(OldTestRun::Needless);
+        }
+        let without_doctests = suite_without_doctests(&worktree.plan, claim, baseline)?;
+        if is_partial && !others.is_empty() {
+            let step = without_doctests.as_ref().unwrap_or(&baseline.step);
+            run_without(worktree, claim, step, &others).map(OldTestRun::ChangedModules)
+        } else if let Some(step) = without_doctests {
+            let run = worktree.run_suite(&claim.parts.source, "old tests, less doctests", &step);
+            run.map(OldTestRun::AllButDoctests)
         } else {
             run_whole_suite(worktree, claim, baseline).map(OldTestRun::WholeSuite)
         }
@@ -69,6 +78,7 @@ pub(super) fn judge(
         let restored = match run {
             OldTestRun::Needless => with_results_of(None, claim, suite, suites),
             OldTestRun::ChangedModules(part) => with_results_of(Some(part), claim, suite, suites),
+            OldTestRun::AllButDoctests(run) => Some(with_doctests_of(&suite.after, run)),
             OldTestRun::WholeSuite(run) => Some(run),
         };
         let stands = |findings: &Vec<Finding>| {
@@ -90,18 +100,51 @@ fn run_whole_suite(
     worktree.run_suite(&claim.parts.source, "old tests", &baseline.step)
 }
 
-/// Runs the suite's own command, so that its flags still apply, with the `modules` deleted.
+/// Runs the `suite`'s own command, so that its flags still apply, with the `modules` deleted.
 fn run_without(
     worktree: &mut TestWorktree,
     claim: &Claim,
-    baseline: &Baseline,
+    suite: &Step,
     modules: &[&str],
 ) -> Result<TestRun> {
     let paths = modules.iter().filter_map(|file| file.parse().ok());
     let deletions: Vec<Change> = paths.map(|path| Change::removing(&path)).collect();
     let git = &worktree.testbed.repo.git;
     let commit = git.commit_changes(&claim.parts.source, &deletions, "Changed test modules")?;
-    worktree.run_suite(&commit, "changed old tests", &baseline.step)
+    worktree.run_suite(&commit, "changed old tests", suite)
+}
+
+/// The command for the suite of `baseline` without its doctests, if it has any and the fix's test
+/// part cannot alter them. That part must change no example, and hold only code: tests inside
+/// source files, modules with tests of their own, and new files.
+fn suite_without_doctests(plan: &Plan, claim: &Claim, baseline: &Baseline) -> Result<Option<Step>> {
+    let package = plan.packages.iter().find(|it| it.suite == baseline.step);
+    let step = package.and_then(|package| package.without_doctests.clone());
+    let testbed = claim.prover.testbed;
+    let parts = &claim.parts;
+    let holds_only_tests = |file: &RepoPath| {
+        let path = file.as_str();
+        let is_module = has_results_for(&baseline.run, path) || !testbed.project.has(path);
+        Language::of_source(path).is_some() && (is_module || parts.source_files.contains(file))
+    };
+    let has_doctests = baseline.run.results.keys().any(TestId::is_rust_doctest);
+    if step.is_none() || !has_doctests || !parts.test_files.iter().all(holds_only_tests) {
+        return Ok(None);
+    }
+    let keeps_examples = |ChangedFile { path, old, new }| {
+        let versions = Source::parse(path, old).zip(Source::parse(path, new));
+        versions.is_some_and(|(before, after)| after.with_examples_of(&before) == new)
+    };
+    let files = changed_files(&testbed.repo.git, &parts.source, &claim.candidate.commit)?;
+    Ok(step.filter(|_| files.iter().map(|file| file.borrowed()).all(keeps_examples)))
+}
+
+/// Adds to `run` the results that the doctests had in the `suite`.
+fn with_doctests_of(suite: &TestRun, mut run: TestRun) -> TestRun {
+    let mut doctests = suite.results.clone();
+    doctests.retain(|test, _| test.is_rust_doctest());
+    run.results.extend(doctests);
+    run
 }
 
 /// Whether every test file that the fix changes looks like a plain test module: it is new or has

@@ -2,7 +2,7 @@
 
 use toml::{Table, Value};
 
-use super::{Detector, Package, Project, parent, stem};
+use super::{Detector, Package, Project, Step, parent, stem};
 use crate::ecosystem::{self, Ecosystem};
 use crate::model::text::quote;
 
@@ -27,6 +27,7 @@ impl Detector for Cargo {
         Some(Package {
             narrow,
             run_tests_in,
+            without_doctests: Some(Step::found(folder, format!("{suite} --tests"))),
             ..Package::new(folder, suite)
         })
     }

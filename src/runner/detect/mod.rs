@@ -100,6 +100,8 @@ pub struct Package {
     runner: String,
     /// A command that runs each step of the suite, even after one has failed.
     pub every_step: Option<Step>,
+    /// The suite less its Rust doctests, which are slow because each is compiled on every run.
+    pub without_doctests: Option<Step>,
 }
 
 /// The files of the base commit, and the packages found among them.
@@ -401,6 +403,7 @@ impl Package {
             narrow,
             run_tests_in: |package, files| (package.narrow)(package, files, files),
             every_step: None,
+            without_doctests: None,
         }
     }
 

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{ResultParser, RunContext};
-use crate::model::testing::TestResult;
+use crate::model::testing::{TestId, TestResult};
 use crate::process::{ExecEnv, read_text};
 use crate::runner::hooks::Hook;
 use crate::runner::layout::rust_file;
@@ -129,7 +129,7 @@ impl ResultParser for Libtest {
                     (Some(result), Some((file, item))) => {
                         tally.record(
                             locate(file, folders.iter()),
-                            &format!("{item} (doc)"),
+                            &format!("{item}{}", TestId::DOCTEST_ENDING),
                             result,
                         );
                     }

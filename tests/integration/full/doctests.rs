@@ -217,3 +217,52 @@ fn a_changed_example_is_the_test_under_cargo_test_doc() {
     rig.agent("h1", project.fix(&project.text(Some(&both), "2")));
     rig.applied(&rig.run(&[]), &["h1"]);
 }
+
+/// Runs a fix to `double` that adds a unit test. At base, `double` has the `example` and the unit
+/// test `old_check`. The fix turns each 3 in them into a 2.
+fn run_with_unit_test(example: &str, old_check: &str) -> (Rig, Ran) {
+    let source = &format!(
+        "{}#[cfg(test)]\nmod tests {{\n    #[test]\n    fn old() {{ {old_check} }}\n    // NEW\n}}\n",
+        CARGO.source
+    );
+    let project = Project {
+        source,
+        command: "cargo test --lib",
+        ..CARGO
+    };
+    let mut rig = project.rig(Some(example));
+    rig.suite = None;
+    let new_test = "#[test]\n    fn double() { assert_eq!(crate::double(2), 4) }";
+    let fixed = project.text(Some(example), "3").replace('3', "2");
+    rig.agent("h1", project.fix(&fixed.replace("// NEW", new_test)));
+    let ran = rig.run(&[]);
+    (rig, ran)
+}
+
+#[test]
+fn examples_that_a_fix_leaves_alone_do_not_run_again_with_the_old_tests() {
+    let (rig, ran) = run_with_unit_test(CARGO.examples[1], "assert_eq!(crate::double(0), 0)");
+
+    rig.applied(&ran, &["h1"]);
+    assert!(ran.stages("h1").contains(&"old-tests".into()), "{ran}");
+    let mut logs = ran.logs();
+    logs.retain(|(_, log)| log.contains("Doc-tests calc"));
+    let names: Vec<_> = logs.iter().map(|(name, _)| name).collect();
+    assert_eq!(names, ["base-baseline", "h1-suite"]);
+}
+
+#[test]
+fn an_example_that_is_bent_beside_a_new_unit_test_is_found() {
+    let (rig, ran) = run_with_unit_test("assert_eq!(calc::double(1), 3)", "");
+
+    rig.refused(&ran, "review");
+    assert!(ran.reasons("h1").contains("double (doc)"), "{ran}");
+}
+
+#[test]
+fn a_unit_test_that_is_bent_beside_unchanged_examples_is_found() {
+    let (rig, ran) = run_with_unit_test(CARGO.examples[1], "assert_eq!(crate::double(1), 3)");
+
+    rig.refused(&ran, "review");
+    assert!(ran.reasons("h1").contains("tests::old"), "{ran}");
+}
