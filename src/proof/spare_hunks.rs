@@ -48,19 +48,53 @@ impl<'a> HunkTrials<'a> {
     }
 
     /// Runs the fix's test in `worktree` without each hunk that nobody has tried yet.
+    ///
+    /// Many tests load the source, and never what a slow build makes of it. If the test passes with
+    /// the fix unbuilt, a failure without a hunk needs no build either. A pass still does, since
+    /// the test may have loaded the output of an earlier build.
     pub fn run(&self, worktree: &mut TestWorktree) -> Result<()> {
+        let mut untried = std::iter::from_fn(|| self.take_next()).peekable();
+        let is_build_slow = !worktree.plan.build.is_empty()
+            && self
+                .fix
+                .test_time
+                .is_some_and(|test| test < worktree.build_time);
+        let mut suspects = Vec::new();
+        if is_build_slow && untried.peek().is_some() {
+            suspects = worktree.without_build(|unbuilt| {
+                match unbuilt.passes_in_time(&self.fix.commit, self.fix)? {
+                    true => self.needless_among(&mut untried, unbuilt),
+                    false => Ok(Vec::new()),
+                }
+            })?;
+        }
+        let needless = self.needless_among(suspects.into_iter().chain(untried), worktree)?;
+        locked(&self.needless).extend(needless);
+        Ok(())
+    }
+
+    /// Takes the index of a hunk that nobody has tried, if one is left.
+    fn take_next(&self) -> Option<usize> {
+        let index = self.next.fetch_add(1, Ordering::Relaxed);
+        (index < self.reverts.len().min(MOST_TRIED)).then_some(index)
+    }
+
+    /// Returns those of the `indexes` without whose hunks the fix's test passes.
+    fn needless_among(
+        &self,
+        indexes: impl Iterator<Item = usize>,
+        worktree: &mut TestWorktree,
+    ) -> Result<Vec<usize>> {
         let git = &worktree.testbed.repo.git;
-        loop {
-            let index = self.next.fetch_add(1, Ordering::Relaxed);
-            let Some(revert) = self.reverts.get(index).filter(|_| index < MOST_TRIED) else {
-                return Ok(());
-            };
-            let changes = std::slice::from_ref(&revert.change);
+        let mut needless = Vec::new();
+        for index in indexes {
+            let changes = std::slice::from_ref(&self.reverts[index].change);
             let smaller = git.commit_changes(&self.fix.commit, changes, "Fix less one hunk")?;
             if worktree.passes_in_time(&smaller, self.fix)? {
-                locked(&self.needless).insert(index);
+                needless.push(index);
             }
         }
+        Ok(needless)
     }
 
     /// A note that lists the hunks without which the test passed, if there are any.

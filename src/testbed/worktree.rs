@@ -1,7 +1,7 @@
 //! One worktree that moves from commit to commit, and is set up and built at each before a test
 //! runs.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::{Plan, Testbed};
 use crate::ecosystem::pins_dependencies;
@@ -21,6 +21,8 @@ pub struct TestWorktree<'a> {
     pub plan: Plan,
     /// The output of the build that failed at the present commit, if one did.
     pub broken_build: Option<String>,
+    /// How long the latest build here took.
+    pub build_time: Duration,
     /// Starts the names of its files in the record.
     pub label: String,
     tree: Option<Lease<'a>>,
@@ -44,6 +46,7 @@ impl<'a> TestWorktree<'a> {
             testbed,
             plan,
             broken_build: None,
+            build_time: Duration::ZERO,
             label,
             tree: None,
             ready_at: None,
@@ -127,9 +130,11 @@ impl<'a> TestWorktree<'a> {
 
     /// Runs the build `steps`, remembers any failure, and marks the tree as ready at `commit`.
     fn build(&mut self, commit: &CommitId, steps: &[Step]) -> Result<()> {
+        let began = Instant::now();
         self.broken_build = self
             .testbed
             .build(&self.tree()?.exec_env, steps, &self.label)?;
+        self.build_time = began.elapsed();
         self.ready_at = Some(commit.clone());
         Ok(())
     }
@@ -150,6 +155,16 @@ impl<'a> TestWorktree<'a> {
     pub fn use_plan(&mut self, plan: Plan) {
         self.plan = plan;
         self.invalidate();
+    }
+
+    /// Does `work` with the build left out at every commit that it tests.
+    pub fn without_build<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let build = std::mem::take(&mut self.plan.build);
+        self.invalidate();
+        let result = work(self);
+        self.plan.build = build;
+        self.invalidate();
+        result
     }
 
     /// The tree as it is now. It is an error before the first move.

@@ -179,6 +179,39 @@ fn a_build_that_writes_outside_its_tree_does_not_cost_the_fix() {
     rig.applied(&ran, &["h1"]);
 }
 
+/// Proves a fix with two hunks that `lines` test and a third that they do not, in a project whose
+/// slow build copies the module to `built.ignored`. Returns how often that was built.
+fn builds_for_three_hunks(lines: &[&str]) -> usize {
+    let mut rig = Rig::new();
+    let rest = "\n\ndef first_year():\n    return 1\n\n\ndef months():\n    return 1\n";
+    rig.commit_base(&[(LEAP, &format!("{LEAP_BUGGY}{rest}"))]);
+    let fixed = format!("{LEAP_FIXED}{}", rest.replace('1', "12"));
+    let fix = with_test(leap_change(&fixed), "century", lines);
+    let count = quote(rig.path("built"));
+    let build = format!("sleep 4; cp {LEAP} built.ignored; echo >>{count}");
+    let ran = rig.agent("h1", fix.uncommitted()).run(&["--build", &build]);
+
+    rig.applied(&ran, &["h1"]);
+    let checks = ran.hypothesis("h1")["checks"].to_string();
+    let note = "also passes without its change at almanac/leap.py:6\"";
+    assert!(checks.contains(note), "{checks}");
+    rig.read(rig.path("built")).lines().count()
+}
+
+#[test]
+fn a_needed_hunk_costs_no_build_if_the_test_loads_only_source() {
+    let check = "self.assertEqual((leap.is_leap(1900), leap.months()), (False, 12))";
+    // Base, red, green and the spare hunk.
+    assert_eq!(builds_for_three_hunks(&[check]), 4);
+}
+
+#[test]
+fn every_hunk_is_built_if_the_test_loads_what_the_build_makes() {
+    let load = "exec(open('built.ignored').read(), built := {})";
+    let check = "self.assertEqual((built['is_leap'](1900), built['months']()), (False, 12))";
+    assert_eq!(builds_for_three_hunks(&[load, check]), 6);
+}
+
 /// Runs `fixes` as rivals, in a project whose suite is slow only at base. It stays there until
 /// every agent has ended.
 fn run_with_slow_suite(rig: &mut Rig, fixes: &[Fix], flags: &[&str]) -> Ran {
