@@ -38,7 +38,7 @@ impl Git {
         edits: Vec<Edit>,
     ) -> Result<BTreeMap<Vec<u8>, String>> {
         let listed = tree
-            .map(|tree| self.call("ls-tree -z --full-tree").arg(tree).stdout_bytes())
+            .map(|tree| self.remembered(format!("ls-tree -z --full-tree {tree}")))
             .transpose()?;
         let rows = listed
             .iter()

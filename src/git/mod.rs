@@ -14,6 +14,7 @@ pub mod hunks;
 mod objects;
 mod push;
 mod refs;
+mod remembered;
 mod repo;
 mod worktree;
 

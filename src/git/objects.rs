@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use tempfile::TempDir;
 
-use super::{Git, GitCall};
+use super::{Git, GitCall, output_text};
 use crate::model::{CommitId, Context, Error, RepoPath, Result};
 use crate::process::require_temporary_folder;
 
@@ -122,10 +122,8 @@ impl Git {
     }
 
     pub fn tree_of(&self, commit: &CommitId) -> Result<TreeId> {
-        self.call("rev-parse --verify")
-            .arg(format!("{commit}^{{tree}}"))
-            .stdout_text()
-            .map(TreeId)
+        let hash = self.remembered(format!("rev-parse --verify {commit}^{{tree}}"))?;
+        Ok(TreeId(output_text(&hash)))
     }
 
     pub fn message_of(&self, commit: &CommitId) -> Result<String> {
@@ -165,7 +163,7 @@ impl Git {
     /// submodule.
     pub fn content(&self, entry: Option<&Entry>) -> Result<Vec<u8>> {
         match entry.filter(|entry| entry.mode != SUBMODULE_MODE) {
-            Some(entry) => self.call("cat-file blob").arg(&entry.object).stdout_bytes(),
+            Some(entry) => self.remembered(format!("cat-file blob {}", entry.object)),
             None => Ok(Vec::new()),
         }
     }
@@ -206,9 +204,9 @@ impl Git {
     /// Returns the files that differ between two commits. A rename counts as a deletion and an
     /// addition.
     pub fn changes(&self, from: &CommitId, to: &CommitId) -> Result<Vec<Change>> {
-        let call =
-            self.call("diff-tree -r -z --raw --no-renames --no-abbrev --ignore-submodules=none");
-        let raw = call.args([from.as_str(), to.as_str()]).stdout_bytes()?;
+        let raw = self.remembered(format!(
+            "diff-tree -r -z --raw --no-renames --no-abbrev --ignore-submodules=none {from} {to}"
+        ))?;
         // Each change is two fields: `:old_mode new_mode old_hash new_hash status`, and the path.
         let fields: Vec<&[u8]> = raw.split(|&byte| byte == 0).collect();
         let change = |[row, name]: &[&[u8]; 2]| {
