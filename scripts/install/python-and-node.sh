@@ -4,7 +4,6 @@
 source "$(dirname "$0")/../lib.sh"
 
 apt_install gcc libc6-dev python3-dev
-pip_install cython==3.3.2
 # The last line of releases that runs on Node 20.
 npm_install ava@6.4.1
 npm_install uvu@0.5.6

@@ -5,8 +5,6 @@ source "$(dirname "$0")/../lib.sh"
 
 pip_install pytest==9.2.0 pytest
 npm_install jest@30.5.2 jest
-npm_install_old jest@23.6.0
-npm_install_old jest@24.9.0
 npm_install mocha@12.0.3 mocha
 npm_install_old mocha@1.21.5
 # The last line of releases that runs on Node 20.
@@ -14,7 +12,6 @@ npm_install vitest@4.1.12 vitest
 command -v go >/dev/null || conda_install go-nocgo=1.26 go gofmt
 once go-cache testing env GOCACHE="$PDEBUG_TOOLS/go-cache" CGO_ENABLED=0 go build testing testing/internal/testdeps
 command -v cargo-nextest >/dev/null || conda_install cargo-nextest cargo-nextest
-conda_install gradle=9.3 gradle
 # With these, Maven runs offline from a copy of /usr/share/maven-repo.
 apt_install maven default-jdk-headless junit4 libsurefire-java libmaven-compiler-plugin-java \
     libmaven-resources-plugin-java

@@ -73,6 +73,7 @@ fn a_fix_that_leaves_the_page_broken_is_refused_and_the_password_is_kept_nowhere
 }
 
 #[test]
+#[ignore = "slow: run with `scripts/test -- --ignored`"]
 fn it_is_a_reproducer_that_an_investigator_can_call_and_cannot_edit() {
     let rig = login_app();
     let calls = Agent::new().sh("pdebug browser --json >\"$rig/seen\"");

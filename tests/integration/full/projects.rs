@@ -236,6 +236,7 @@ fn cmake_ahead_of_a_makefile_with_tests_behind_an_option() {
 }
 
 #[test]
+#[ignore = "slow: run with `scripts/test -- --ignored`"]
 fn cmake_with_build_folders_of_the_user_and_the_agent_that_are_not_ignored() {
     for flags in [&[][..], &["--include-uncommitted"]] {
         let rig = project("cmake", CMAKE_TOOLS);

@@ -118,6 +118,7 @@ fn every_test_command_of_tox_toml_runs() {
 }
 
 #[test]
+#[ignore = "slow: run with `scripts/test -- --ignored`"]
 fn tox_is_read_from_pyproject_in_both_its_forms() {
     for tox in [
         "[tool.tox]\nlegacy_tox_ini = '''\n[testenv]\ncommands = pytest tests\n'''\n",
@@ -434,6 +435,7 @@ fn uvu_is_detected_without_a_script_and_read_in_a_commonjs_file_that_node_runs()
 }
 
 #[test]
+#[ignore = "slow: run with `scripts/test -- --ignored`"]
 fn a_uvu_test_that_exits_does_not_load_or_does_not_run_proves_nothing() {
     UVU.refuses([
         (

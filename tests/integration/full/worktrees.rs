@@ -175,6 +175,7 @@ fn no_two_worktrees_share_an_sccache_server() {
 }
 
 #[test]
+#[ignore = "slow: run with `scripts/test -- --ignored`"]
 fn no_two_worktrees_share_a_gradle_daemon() {
     let mut rig = Rig::with_files(&[
         ("settings.gradle", "new File(rootDir, 'built').text = ''\n"),

@@ -72,5 +72,5 @@ static PYTHON: LazyLock<PathBuf> = LazyLock::new(|| {
 });
 
 fn missing(name: &str) -> ! {
-    panic!("this test needs `{name}`, which is not installed: run scripts/test")
+    panic!("this test needs `{name}`, which is not installed: run it through scripts/test")
 }

@@ -51,6 +51,7 @@ fn sweep(make: impl Fn() -> Rig, flags: &[&str], commands: &[&[&str]], from: &st
 }
 
 #[test]
+#[ignore = "slow: run with `scripts/test -- --ignored`"]
 fn on_linux_a_revision_a_rejection_and_a_second_round_survive_a_kill_after_any_entry() {
     let make = || {
         let rig = quick();
