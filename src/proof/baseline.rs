@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+use super::test_modules::TestModules;
 use super::{Prover, unchecked};
 use crate::git::Change;
-use crate::model::testing::TestRun;
+use crate::model::testing::{TestResult, TestRun};
 use crate::model::{CommitId, Result, Verdict, locked};
 use crate::process::Cancel;
 use crate::runner::detect::Step;
@@ -20,6 +21,7 @@ type CacheEntry = Arc<Mutex<Option<Arc<Baseline>>>>;
 pub struct Baselines(Mutex<HashMap<(CommitId, Step), CacheEntry>>);
 
 /// One run of a suite or a linter without any fix.
+#[derive(Clone)]
 pub struct Baseline {
     commit: CommitId,
     pub step: Step,
@@ -43,6 +45,44 @@ impl SuiteLeftovers {
         self.0.iter().any(|left| {
             left.path == change.path && (change.old.is_none() || left.new == change.new)
         })
+    }
+}
+
+impl Baseline {
+    /// Runs only the modules in which some test did not pass, and tells whether each such test ends
+    /// as it did before. If so, a repeat of the whole suite has nothing more to show.
+    fn fails_again_in_part(&self, worktree: &mut TestWorktree) -> Result<bool> {
+        let testbed = worktree.testbed;
+        let mut not_passed = self.run.results.clone();
+        not_passed.retain(|_, result| *result != TestResult::Passed);
+        let is_wanted = |file: &str| not_passed.keys().any(|test| test.file == file);
+        let modules = TestModules::of(&testbed.project, &self.run, is_wanted);
+        let is_due_to_tests = self.run.complete
+            && self.run.load_errors.is_empty()
+            && self.run.failures().next().is_some();
+        if !is_due_to_tests || modules.needless.is_empty() {
+            return Ok(false);
+        }
+        let commit = modules.delete_needless(&testbed.repo.git, &self.commit)?;
+        let part = worktree.run_suite(&commit, "baseline, in part", &self.step)?;
+        let recurs = |(test, before)| {
+            part.results
+                .get(test)
+                .is_some_and(|it| is_alike(it, before))
+        };
+        Ok(not_passed.iter().all(recurs))
+    }
+}
+
+/// Whether a test ended in the same way twice. Numbers in an error, such as addresses and times,
+/// may differ.
+fn is_alike(one: &TestResult, other: &TestResult) -> bool {
+    let number = crate::compiled!(r"0x[0-9a-f]+|[0-9]+");
+    match (one, other) {
+        (TestResult::Failed(one), TestResult::Failed(other)) => {
+            number.split(one).eq(number.split(other))
+        }
+        _ => one == other,
     }
 }
 
@@ -113,8 +153,18 @@ impl Prover<'_> {
         worktree: &mut TestWorktree,
         first: &Arc<Baseline>,
     ) -> Result<bool> {
-        locked(&self.baselines.entry(&first.commit, &first.step))
-            .take_if(|cached| Arc::ptr_eq(cached, first));
+        let entry = self.baselines.entry(&first.commit, &first.step);
+        let mut cached = locked(&entry);
+        if cached.as_ref().is_some_and(|it| Arc::ptr_eq(it, first)) {
+            let watch = self.testbed.gate.watch();
+            *cached = first.fails_again_in_part(worktree)?.then(|| {
+                Arc::new(Baseline {
+                    may_be_disturbed: watch.overlapped(),
+                    ..Baseline::clone(first)
+                })
+            });
+        }
+        drop(cached);
         worktree.invalidate();
         let second = self.baseline(worktree, &first.commit, &first.step)?;
         Ok(second.run.ended.success() || second.run.passes().any(|test| !first.run.passed(test)))

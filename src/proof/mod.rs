@@ -35,6 +35,7 @@ mod suite_reach;
 mod suite_stage;
 mod suspicions;
 mod test_command;
+mod test_modules;
 mod test_outcome;
 mod unchecked;
 

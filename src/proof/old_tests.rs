@@ -1,7 +1,5 @@
 //! Running the tests as they were written at base, with the source part of a fix.
 
-use std::collections::BTreeSet;
-use std::path::Path;
 use std::sync::Arc;
 
 use super::Claim;
@@ -9,12 +7,12 @@ use super::baseline::Baseline;
 use super::regression::SuiteRuns;
 use super::suite::compare_old_tests;
 use super::suspicions::changed_files;
+use super::test_modules::{TestModules, name_of};
 use crate::band_aids::{self, ChangedFile};
 use crate::ecosystem::Language;
-use crate::git::Change;
 use crate::model::testing::{TestId, TestRun};
 use crate::model::{Finding, RepoPath, Result, Verdict};
-use crate::runner::detect::{Step, is_named_as_test};
+use crate::runner::detect::Step;
 use crate::runner::{FileRole, role_of};
 use crate::syntax::Source;
 use crate::testbed::{Plan, TestWorktree};
@@ -40,17 +38,20 @@ pub(super) fn run(
     if claim.parts.test_files.is_empty() || claim.parts.source_files.is_empty() {
         return Ok(Vec::new());
     }
+    let testbed = claim.prover.testbed;
     let is_plain = changes_only_plain_modules(claim, baselines)?;
     let run_for = |baseline: &Arc<Baseline>| {
-        let (changed, others) = sort_modules(claim, &baseline.run);
+        let modules = TestModules::of(&testbed.project, &baseline.run, |it| is_changed(claim, it));
         let is_partial = is_plain && !baseline.run.results.is_empty();
-        if is_partial && changed.is_empty() {
+        if is_partial && modules.wanted.is_empty() {
             return Ok(OldTestRun::Needless);
         }
         let without_doctests = suite_without_doctests(&worktree.plan, claim, baseline)?;
-        if is_partial && !others.is_empty() {
+        if is_partial && !modules.needless.is_empty() {
             let step = without_doctests.as_ref().unwrap_or(&baseline.step);
-            run_without(worktree, claim, step, &others).map(OldTestRun::ChangedModules)
+            let commit = modules.delete_needless(&testbed.repo.git, &claim.parts.source)?;
+            let run = worktree.run_suite(&commit, "changed old tests", step);
+            run.map(OldTestRun::ChangedModules)
         } else if let Some(step) = without_doctests {
             let run = worktree.run_suite(&claim.parts.source, "old tests, less doctests", &step);
             run.map(OldTestRun::AllButDoctests)
@@ -98,20 +99,6 @@ fn run_whole_suite(
     baseline: &Baseline,
 ) -> Result<TestRun> {
     worktree.run_suite(&claim.parts.source, "old tests", &baseline.step)
-}
-
-/// Runs the `suite`'s own command, so that its flags still apply, with the `modules` deleted.
-fn run_without(
-    worktree: &mut TestWorktree,
-    claim: &Claim,
-    suite: &Step,
-    modules: &[&str],
-) -> Result<TestRun> {
-    let paths = modules.iter().filter_map(|file| file.parse().ok());
-    let deletions: Vec<Change> = paths.map(|path| Change::removing(&path)).collect();
-    let git = &worktree.testbed.repo.git;
-    let commit = git.commit_changes(&claim.parts.source, &deletions, "Changed test modules")?;
-    worktree.run_suite(&commit, "changed old tests", suite)
 }
 
 /// The command for the suite of `baseline` without its doctests, if it has any and the fix's test
@@ -178,21 +165,6 @@ fn changes_only_plain_modules(claim: &Claim, baselines: &[Arc<Baseline>]) -> Res
         .any(is_other_test))
 }
 
-/// Sorts the modules that ran at base into those that the fix changes, and those that the changed
-/// ones can run without.
-fn sort_modules<'a>(claim: &Claim, at_base: &'a TestRun) -> (Vec<&'a str>, Vec<&'a str>) {
-    let project = &claim.prover.testbed.project;
-    let modules: BTreeSet<&str> = at_base.results.keys().map(|it| it.file.as_str()).collect();
-    let (changed, mut others): (Vec<&str>, Vec<&str>) = modules
-        .into_iter()
-        .filter(|file| project.has(file))
-        .partition(|file| is_changed(claim, file));
-    let texts: String = changed.iter().map(|file| project.source(file)).collect();
-    let may_be_imported = |file: &str| is_named_as_test(file) && texts.contains(name_of(file));
-    others.retain(|file| role_of(file) == FileRole::Test && !may_be_imported(file));
-    (changed, others)
-}
-
 /// Returns the results of `suite` with the whole fix, but with those of the changed modules taken
 /// from `part`. Returns `None` if a run is incomplete, or if a new file proves to be no module of
 /// any of the `suites`.
@@ -227,10 +199,4 @@ fn has_results_for(run: &TestRun, file: &str) -> bool {
 /// Whether `file` is among the fix's test files.
 fn is_changed(claim: &Claim, file: &str) -> bool {
     claim.parts.test_files.iter().any(|it| it.as_str() == file)
-}
-
-/// The name by which other code would import a module: that of its file, without the extension.
-fn name_of(file: &str) -> &str {
-    let stem = Path::new(file).file_stem();
-    stem.and_then(|stem| stem.to_str()).unwrap_or(file)
 }

@@ -58,7 +58,7 @@ impl<'a> HunkTrials<'a> {
             && self
                 .fix
                 .test_time
-                .is_some_and(|test| test < worktree.build_time);
+                .is_none_or(|test| test < worktree.build_time);
         let mut suspects = Vec::new();
         if is_build_slow && untried.peek().is_some() {
             suspects = worktree.without_build(|unbuilt| {

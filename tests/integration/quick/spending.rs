@@ -154,6 +154,54 @@ fn the_record_shows_the_failure_of_a_red_that_green_did_not_disturb() {
     assert!(!journal.contains("AssertionError: in use"), "{journal}");
 }
 
+/// Runs `fix` in a project with a third test module, which has these `lines`. The agent holds the
+/// folder `$LOCK` until the suite has run at base.
+fn run_beside_baseline(lines: &[&str], fix: Fix) -> (Rig, Ran) {
+    let mut rig = rig_with_other_module(&["print('the other module runs')"]);
+    rig.commit_base(&[("tests/test_third.py", &test_module(lines))]);
+    let (lock, done) = (rig.path("lock"), quote(rig.path("done")));
+    std::fs::create_dir(&lock).unwrap();
+    rig.env("LOCK", &lock);
+    let started = quote(rig.path("started"));
+    let wait_for = |file| format!("until [ -e {file} ]; do sleep 0.1; done");
+    rig.suite = Some(format!(
+        "{}; {SUITE}; code=$?; : >{done}; exit $code",
+        wait_for(&started)
+    ));
+    let hold = format!(": >{started}; {}; rm -r \"$LOCK\"", wait_for(&done));
+    let agent = Agent::new().sh(&hold).then(fix.uncommitted());
+    let ran = rig.agent("h1", agent).run(&[]);
+    (rig, ran)
+}
+
+#[test]
+fn a_test_that_fails_at_base_is_confirmed_without_the_modules_that_passed() {
+    let (rig, ran) = run_beside_baseline(&["self.fail(object())"], leap_fix());
+
+    rig.applied(&ran, &["h1"]);
+    let count = |text| {
+        ran.logs()
+            .iter()
+            .filter(|(_, log)| log.contains(text))
+            .count()
+    };
+    assert_eq!(count("the other module runs"), 2, "{ran}");
+    assert_eq!(count("FAIL: test_regression (tests.test_third"), 3, "{ran}");
+}
+
+#[test]
+fn a_test_that_failed_at_base_for_two_other_reasons_does_not_excuse_the_fix() {
+    let lines = [
+        "assert not os.path.exists(os.environ['LOCK']), 'in use'",
+        "assert 'tests.test_' + 'other' in __import__('sys').modules, 'cannot run alone'",
+        "self.assertTrue(leap.is_leap(2000))",
+    ];
+    let (rig, ran) = run_beside_baseline(&lines, exam::fix_where("year % 100 != 0"));
+
+    rig.refused(&ran, "rejected");
+    assert!(ran.reasons("h1").contains("tests/test_third.py"), "{ran}");
+}
+
 #[test]
 fn base_red_and_green_are_each_built_once() {
     let rig = Rig::new();
