@@ -126,10 +126,10 @@ fn read_tool_use(tool: &str, state: &Value, monitor: &mut Monitor) {
 /// Looks in OpenCode's log for a request that it will retry, since it prints no event for that. The
 /// log gives no HTTP status.
 fn read_line(line: &str, monitor: &mut Monitor) {
-    // Copies that start together can collide on the database that they share. The loser quits, and
-    // counting that as a refusal has it started again.
-    if line.trim() == "database is locked" {
-        let cause = "another OpenCode has locked its database";
+    // Copies that start together can collide on the database that they share, by locking it or by
+    // each creating its tables. The loser quits, and counting that as a refusal has it started again.
+    if line.trim() == "database is locked" || line.starts_with("Failed query:") {
+        let cause = "OpenCode cannot use its database, which another copy may be using";
         monitor.note_refusal(FailureKind::Overloaded, cause, Duration::ZERO);
     }
     let refusal = crate::compiled!(

@@ -191,6 +191,24 @@ os.execv({opencode:?}, sys.argv)
 }
 
 #[test]
+fn opencode_is_started_again_if_another_was_first_to_create_its_database() {
+    let rig = Rig::new();
+    let (opencode, lost) = (quote(tools::find("opencode")), quote(rig.path("lost")));
+    let lose_first_run = format!(
+        r#"#!/bin/sh
+if [ "$1" = run ] && mkdir {lost} 2>/dev/null; then
+    printf 'Error: Unexpected error\n\nFailed query: \n  CREATE TABLE `workspace` ();\nparams: \n' >&2
+    exit 1
+fi
+exec {opencode} "$@"
+"#
+    );
+    rig.write_program(rig.path("bin/opencode"), &lose_first_run);
+
+    lands_a_fix(Cli::OpenCode, rig);
+}
+
+#[test]
 fn gemini_lands_a_fix_under_github_actions_with_a_key_in_the_projects_settings() {
     let set_up = |rig: &mut Rig| {
         rig.env("GITHUB_SHA", "0123abc").env("OF_THE_JOB", "hidden");
